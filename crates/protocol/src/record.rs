@@ -1,0 +1,197 @@
+//! The records of a journal. Each is a [`Prefix`], a fixed part and a tail of bytes, padded to 8 bytes.
+//!
+//! A wild store in the measured program can reach a journal, so [`Record::parse`] trusts nothing.
+
+use crate::store::{CounterId, JournalId, SlabId};
+use crate::{FileOffset, GuestAddress};
+use bytemuck::{Pod, Zeroable};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Prefix {
+    tag: u32,
+    tail_len: u32,
+}
+
+/// The fixed part of a record.
+pub trait Fixed: Pod {
+    const TAG: u32;
+
+    /// The space that a record takes in a journal.
+    fn encoded_len(tail_len: usize) -> usize {
+        (size_of::<Prefix>() + size_of::<Self>() + tail_len).next_multiple_of(8)
+    }
+
+    /// Writes the record at the start of `out`, with the concatenation of `tails` as its tail.
+    fn encode(&self, tails: &[&[u8]], mut out: &mut [u8]) {
+        let prefix = Prefix { tag: Self::TAG, tail_len: tails.iter().map(|tail| tail.len() as u32).sum() };
+        for part in [bytemuck::bytes_of(&prefix), bytemuck::bytes_of(self)].iter().chain(tails) {
+            let (here, rest) = out.split_at_mut(part.len());
+            here.copy_from_slice(part);
+            out = rest;
+        }
+    }
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $tag:literal => $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
+
+            impl Fixed for $name {
+                const TAG: u32 = $tag;
+            }
+        )*
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Record { $($name($name),)* }
+
+        impl Record {
+            /// Takes one record and its tail off the front of `bytes`. `None` means that they are malformed.
+            pub fn parse<'a>(bytes: &mut &'a [u8]) -> Option<(Self, &'a [u8])> {
+                let prefix: Prefix = bytemuck::pod_read_unaligned(bytes.get(..size_of::<Prefix>())?);
+                let tail_len = prefix.tail_len as usize;
+                match prefix.tag {
+                    $($tag => take(bytes, tail_len).map(|(fixed, tail)| (Self::$name(fixed), tail)),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+fn take<'a, T: Fixed>(bytes: &mut &'a [u8], tail_len: usize) -> Option<(T, &'a [u8])> {
+    let (whole, rest) = bytes.split_at_checked(T::encoded_len(tail_len))?;
+    let (fixed, tail) = whole[size_of::<Prefix>()..].split_at(size_of::<T>());
+    *bytes = rest;
+    Some((bytemuck::pod_read_unaligned(fixed), &tail[..tail_len]))
+}
+
+records! {
+    /// A process began to run a program: by exec, or as the child of a fork or vfork.
+    1 => Image {
+        id: u64,
+        /// The image that this one was forked from, or 0 after an exec. The tail, the arguments with a NUL after
+        /// each, is empty after a fork.
+        forked_from: u64,
+        pid: u64,
+    }
+    /// A thread counts in this slab from now on. After a flush the same thread opens another, in the new journal.
+    2 => SlabOpened {
+        slab: SlabId,
+        /// May have been announced in an earlier journal of this address space.
+        image: u64,
+        thread: u64,
+        tid: u64,
+    }
+    /// The slab's thread has ended. Slabs that are never closed end with their journal.
+    3 => SlabClosed {
+        slab: SlabId,
+    }
+    /// A file that holds code. The tail is its path, or for [`Module::VDSO`] its whole contents.
+    4 => Module {
+        /// Above 0, and unique in this journal and those that it inherits from.
+        id: u32,
+        kind: u32,
+        /// From `stat`, to tell whether the path still names this file.
+        device: u64,
+        inode: u64,
+        size: u64,
+        modified_ns: u64,
+    }
+    /// Defines the next `blocks` counters. The tail is a [`Span`] for each, then the code that the spans index.
+    5 => Code {
+        address: GuestAddress,
+        /// Where `address` lies in the module.
+        offset: FileOffset,
+        /// 0 for code that no file holds.
+        module: u32,
+        blocks: u32,
+    }
+    /// Defines the next counter, for some whole instructions of an earlier block that a signal cut in two.
+    6 => Part {
+        block: CounterId,
+        /// Relative to the block's start.
+        span: Span,
+    }
+    /// A child has its own copy of the cache: its journal continues from this one's modules and counters as they
+    /// stand at this record.
+    7 => Forked {
+        journal: JournalId,
+    }
+    /// A process is about to exec. The new program's journal starts empty.
+    8 => Executing {
+        journal: JournalId,
+    }
+    /// A process is about to exec a program that will run natively. The tail is its path.
+    9 => Unfollowed {
+        /// Never started; it only names this record for [`Withdrawn`].
+        journal: JournalId,
+        pid: u64,
+        reason: Obstacle,
+    }
+    /// The fork or exec that announced this journal failed.
+    10 => Withdrawn {
+        journal: JournalId,
+    }
+    /// The cache was flushed: this journal and its slabs are final. The address space goes on in an empty one.
+    11 => Flushed {
+        journal: JournalId,
+    }
+    /// The launcher did not start the program. The tail is the path of the file at fault, which is an interpreter's
+    /// if it differs from the program's.
+    12 => Refused {
+        reason: Obstacle,
+        /// What `execve` answers, or would.
+        errno: u64,
+    }
+    /// The program ran under a condition that the report should state. The tail is a line of text.
+    13 => Note {
+        pid: u64,
+    }
+    /// The engine could not go on, and ended the process with status 125. The tail is text: the cause and the cure.
+    14 => Fatal {
+        pid: u64,
+    }
+}
+
+impl Module {
+    pub const FILE: u32 = 0;
+    pub const VDSO: u32 = 1;
+}
+
+/// A run of whole instructions that all execute equally often.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C)]
+pub struct Span {
+    pub start: u16,
+    pub len: u16,
+}
+
+/// Why the engine cannot run a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Obstacle(pub u64);
+
+impl Obstacle {
+    /// The kernel would refuse it too, and the errno says it all: missing, no permission, a directory.
+    pub const ERRNO: Self = Self(0);
+    /// It may be executed but not read.
+    pub const UNREADABLE: Self = Self(1);
+    /// Its ELF headers are malformed, or describe more than the file holds.
+    pub const DAMAGED: Self = Self(2);
+    pub const THIRTY_TWO_BIT: Self = Self(3);
+    /// An ELF file for another processor.
+    pub const FOREIGN: Self = Self(4);
+    /// Neither an ELF executable nor a `#!` script.
+    pub const UNKNOWN_FORMAT: Self = Self(5);
+    /// Set-user-ID, set-group-ID or file capabilities would give it privileges.
+    pub const PRIVILEGED: Self = Self(6);
+    /// The process asked to be traced, and its debugger must see the real program.
+    pub const TRACED: Self = Self(7);
+    /// The process has too few free descriptors to hand itself to a new engine, or may not execute one.
+    pub const NO_HANDOFF: Self = Self(8);
+}

@@ -1,0 +1,97 @@
+//! The layout of the store: a [`Header`], then journals and slabs at offsets given by their ids.
+//!
+//! A **journal** is an append-only list of [records](crate::record) with one writer. It describes one
+//! generation of one address space's code cache; fork, exec and a cache flush each start a new one, which an
+//! older journal announces. A **slab** is one thread's array of 64-bit counters for one journal.
+//!
+//! # Who is alive
+//!
+//! The kernel drops POSIX record locks when their holder dies, whatever kills it, so locks on the store tell
+//! both sides about the other without process ids. The supervisor holds a read lock on byte
+//! [`SUPERVISOR_LOCK`]. Each address space holds one on [`JournalId::lock`] of its *first* journal, and keeps
+//! it across flushes. An address space has ended when its newest journal's [`JournalHeader::lock_epoch`] is
+//! odd, the lock is free, and the epoch is then still the same.
+
+use bytemuck::{Pod, Zeroable};
+
+const STRIDE: u64 = 1 << 28;
+const FIRST_SLAB: u64 = 1 << 61;
+
+/// The length of the store. Only the pages that are in use take memory.
+pub const SIZE: u64 = 1 << 62;
+/// No journal is longer than this, header included.
+pub const JOURNAL_CAPACITY: u64 = STRIDE;
+/// No slab has more counters than this.
+pub const SLAB_COUNTERS: u32 = 1 << 22;
+/// The byte that the supervisor locks while it is collecting.
+pub const SUPERVISOR_LOCK: u64 = 0;
+
+/// The start of the store. The supervisor writes it before the launch; engines then only take ids from it.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Header {
+    /// The last id taken. Journals, slabs, images and threads share one sequence, so ids tell their order.
+    pub last_id: u64,
+    pub settings: Settings,
+}
+
+/// The same for every process of a run. Zero is the default of each field.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Settings {
+    /// The most translated code that one process keeps, in bytes.
+    pub cache_bytes: u64,
+    /// If not zero, use only the code templates that suit every processor, not those tuned to this one.
+    pub generic_templates: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct JournalId(pub u64);
+
+impl JournalId {
+    /// The journal of the launcher: the engine that the supervisor itself starts.
+    pub const ROOT: Self = Self(0);
+
+    pub const fn offset(self) -> u64 {
+        (self.0 + 1) * STRIDE
+    }
+
+    /// The byte that an address space locks if this is its first journal.
+    pub const fn lock(self) -> u64 {
+        self.0 + 1
+    }
+}
+
+/// The start of a journal; its records follow directly. All zero until the journal's process starts.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct JournalHeader {
+    /// How many bytes of whole records follow. A record is committed before the code that it describes runs.
+    pub committed: u64,
+    /// Only grows; odd while the address space holds its lock.
+    pub lock_epoch: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct SlabId(pub u64);
+
+impl SlabId {
+    pub const fn offset(self) -> u64 {
+        FIRST_SLAB + self.0 * STRIDE
+    }
+}
+
+/// An index into a slab. Counters wrap and are read as signed: the engine subtracts what was cut short.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct CounterId(pub u32);
+
+impl CounterId {
+    /// Counts nothing: it is 1 while the thread runs translated code. If it is 1 in a dead thread's slab, the
+    /// thread was killed from outside, and its count may be off by the block that it was in.
+    pub const RUNNING: Self = Self(0);
+    /// Records define the counters from this one upwards, in order and without gaps.
+    pub const FIRST: Self = Self(1);
+}
