@@ -1,0 +1,150 @@
+//! Runs `abacist count` and reads its JSON.
+
+use super::process::{Job, Outcome};
+use super::scratch::Scratch;
+use serde::Deserialize;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// The executable under test: `$ABACIST`, or the one that Cargo built.
+pub fn abacist() -> PathBuf {
+    match std::env::var_os("ABACIST") {
+        Some(path) => std::path::absolute(path).unwrap(),
+        None => env!("CARGO_BIN_EXE_abacist").into(),
+    }
+}
+
+/// Settings of the engine that must not change any result.
+#[derive(Clone, Copy)]
+pub struct Mode {
+    pub name: &'static str,
+    flags: &'static [&'static str],
+}
+
+impl Mode {
+    pub const DEFAULT: Self = Self { name: "default", flags: &[] };
+    pub const GENERIC: Self = Self { name: "generic", flags: &["--generic-templates"] };
+    pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"] };
+    pub const TEMPLATES: [Self; 2] = [Self::DEFAULT, Self::GENERIC];
+    pub const ALL: [Self; 3] = [Self::DEFAULT, Self::GENERIC, Self::SMALL_CACHE];
+}
+
+/// One run of `abacist count`, and the place where its report goes.
+pub struct Count {
+    executable: PathBuf,
+    mode: Mode,
+    output: Scratch,
+}
+
+impl Count {
+    pub fn new(mode: Mode) -> Self {
+        Self::with_executable(&abacist(), mode)
+    }
+
+    pub fn with_executable(executable: &Path, mode: Mode) -> Self {
+        let output = Scratch::new();
+        // Some runs are another user's.
+        output.set_mode(0o777);
+        Self { executable: executable.into(), mode, output }
+    }
+
+    pub fn report_path(&self) -> PathBuf {
+        self.output.join("report.json")
+    }
+
+    pub fn wrap(&self, job: Job) -> Job {
+        let count = Job::new(&self.executable).args(["count", "--per-thread", "--json"]).arg(self.report_path());
+        job.under(&count.args(self.mode.flags).arg("--"))
+    }
+
+    /// Reads the report, and checks what holds for every report.
+    pub fn report(&self, outcome: &Outcome) -> Report {
+        let json = std::fs::read(self.report_path()).unwrap_or_else(|error| panic!("no report: {error}\n{outcome}"));
+        let report: Report = serde_json::from_slice(&json).unwrap_or_else(|error| panic!("bad report: {error}"));
+        let total = report.instructions();
+        assert_eq!(report.schema, 1);
+        assert_eq!(report.functions.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the functions");
+        assert_eq!(report.processes.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the processes");
+        assert_eq!(report.threads.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the threads");
+        assert!(report.functions.is_sorted_by(|a, b| a.instructions >= b.instructions), "functions are not in order");
+        report
+    }
+}
+
+/// Counts a job that should end with `status`.
+pub fn count(job: Job, mode: Mode, status: i32) -> (Outcome, Report) {
+    let count = Count::new(mode);
+    let outcome = count.wrap(job).run().with_status(status);
+    let report = count.report(&outcome);
+    (outcome, report)
+}
+
+/// Runs a job natively and counted, each in an empty directory, and requires the same output and status.
+pub fn count_like_native(job: &Job, mode: Mode, status: i32) -> Report {
+    let [native_directory, counted_directory] = [Scratch::new(), Scratch::new()];
+    let native = job.clone().directory(native_directory.path()).run().with_status(status);
+    let count = Count::new(mode);
+    let counted = count.wrap(job.clone().directory(counted_directory.path())).run();
+    counted.assert_same_as(&native);
+    let report = count.report(&counted);
+    assert!(report.instructions() > 0, "nothing was counted\n{counted}");
+    report
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Report {
+    schema: u32,
+    pub totals: HashMap<String, u64>,
+    pub functions: Vec<Function>,
+    pub processes: Vec<Process>,
+    pub threads: Vec<Thread>,
+    pub exit_status: Option<i32>,
+    pub signal: Option<i32>,
+    pub unfollowed: Vec<Unfollowed>,
+    pub notes: Vec<String>,
+    pub threads_cut_short: u64,
+}
+
+impl Report {
+    pub fn instructions(&self) -> u64 {
+        self.totals["instructions"]
+    }
+
+    pub fn function(&self, name: &str) -> u64 {
+        self.functions.iter().filter(|row| row.name == name).map(|row| row.instructions).sum()
+    }
+
+    /// The counts of the images whose first argument ends in `name`.
+    pub fn processes_named(&self, name: &str) -> Vec<u64> {
+        let named = |row: &&Process| row.command.first().is_some_and(|first| Path::new(first).ends_with(name));
+        self.processes.iter().filter(named).map(|row| row.instructions).collect()
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub object: Option<PathBuf>,
+    pub instructions: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Process {
+    pub command: Vec<String>,
+    pub pid: u64,
+    pub still_running: bool,
+    pub instructions: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Thread {
+    pub pid: u64,
+    pub tid: u64,
+    pub instructions: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Unfollowed {
+    pub path: PathBuf,
+    pub reason: String,
+}

@@ -1,0 +1,166 @@
+//! Finds and builds the programs under `tests/programs`. `tests/README.md` lists the `// @key value` lines.
+
+use super::process::Job;
+use super::{host_has, trial};
+use libtest_mimic::Trial;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+const KEYS: [&str; 18] = [
+    "args",
+    "branches",
+    "build",
+    "compiler",
+    "conditional_branches",
+    "function",
+    "instructions",
+    "loads",
+    "message",
+    "needs",
+    "once",
+    "per_round",
+    "per_signal",
+    "processes",
+    "status",
+    "stores",
+    "threads",
+    "uses",
+];
+const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-Wa,--fatal-warnings"];
+
+pub fn source_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(relative)
+}
+
+fn sorted_entries(directory: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(directory).unwrap_or_else(|error| panic!("{}: {error}", directory.display()));
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+#[derive(Clone)]
+pub struct Program {
+    /// The path below `tests/programs`, with `::` for `/` and without the extension.
+    name: String,
+    source: PathBuf,
+    text: String,
+    extra_flags: Vec<String>,
+}
+
+impl Program {
+    pub fn at(relative: &str) -> Self {
+        Self::read(source_path(relative))
+    }
+
+    /// A program whose source a test makes up.
+    pub fn generated(file_name: &str, text: &str) -> Self {
+        let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file_name);
+        let staged = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        fs::write(&staged, text).unwrap();
+        staged.persist(&source).unwrap();
+        Self::read(source)
+    }
+
+    /// Every program in a directory and those below it.
+    pub fn all_in(relative: &str) -> Vec<Self> {
+        fn below(path: PathBuf) -> Vec<Program> {
+            if path.is_dir() {
+                sorted_entries(&path).into_iter().flat_map(below).collect()
+            } else {
+                vec![Program::read(path)]
+            }
+        }
+        below(source_path(relative))
+    }
+
+    fn read(source: PathBuf) -> Self {
+        let text = fs::read_to_string(&source).unwrap_or_else(|error| panic!("{}: {error}", source.display()));
+        let relative = source.strip_prefix(source_path("")).unwrap_or(source.file_name().unwrap().as_ref());
+        let name = relative.with_extension("").to_str().unwrap().replace('/', "::");
+        let program = Self { name, source, text, extra_flags: vec![] };
+        for (key, _) in program.header() {
+            assert!(KEYS.contains(&key), "{}: unknown key @{key}", program.source.display());
+        }
+        program
+    }
+
+    fn header(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.text.lines().filter_map(|line| line.strip_prefix("// @")?.split_once(' '))
+    }
+
+    pub fn values(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.header().filter(move |(found, _)| *found == key).map(|(_, value)| value.trim())
+    }
+
+    pub fn value(&self, key: &str) -> Option<&str> {
+        self.values(key).next()
+    }
+
+    fn words(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.values(key).flat_map(str::split_whitespace)
+    }
+
+    pub fn status(&self) -> i32 {
+        self.value("status").map_or(0, |status| status.parse().expect("@status takes a number"))
+    }
+
+    pub fn with_flags(mut self, flags: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.extra_flags.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// A test of this program. It is ignored on a processor that lacks what the program needs.
+    pub fn trial(&self, variant: &str, body: impl FnOnce(&Self) + Send + 'static) -> Trial {
+        let program = self.clone();
+        trial(format!("{}::{variant}", self.name), move || body(&program))
+            .with_ignored_flag(!self.words("needs").all(host_has))
+    }
+
+    /// The built program with its arguments: the programs that it `@uses`, then its `@args`.
+    pub fn job(&self) -> Job {
+        Job::new(self.build()).args(self.words("uses").map(|used| Self::at(used).build())).args(self.words("args"))
+    }
+
+    /// Builds once for each version of the source, the shared headers and the flags.
+    pub fn build(&self) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        (&self.text, &self.extra_flags, include_str!("program.rs")).hash(&mut hasher);
+        for header in sorted_entries(&source_path("include")) {
+            fs::read(header).unwrap().hash(&mut hasher);
+        }
+        let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("programs/{:016x}", hasher.finish()));
+        fs::create_dir_all(&directory).unwrap();
+        let lock = File::create(directory.join("lock")).unwrap();
+        lock.lock().unwrap();
+        let executable = directory.join(self.source.file_stem().unwrap());
+        if !executable.exists() {
+            let staged = directory.join("staged");
+            self.compiler(&staged).deadline_seconds(300).succeed();
+            fs::rename(staged, &executable).unwrap();
+        }
+        lock.unlock().unwrap();
+        executable
+    }
+
+    fn compiler(&self, output: &Path) -> Job {
+        let gcc = |default: &str, flags: &[&str]| {
+            let compiler = Job::new(self.value("compiler").unwrap_or(default));
+            compiler.args(WARNINGS).arg("-I").arg(source_path("include")).args(flags)
+        };
+        let compiler = match self.source.extension().and_then(|extension| extension.to_str()) {
+            Some("S") => gcc("gcc", &["-nostdlib", "-static", "-Wl,-z,noexecstack"]),
+            Some("c") => gcc("gcc", &["-O1", "-pthread", "-D_GNU_SOURCE"]),
+            Some("cpp") => gcc("g++", &["-O1", "-pthread"]),
+            Some("rs") => Job::new("rustc").args(["--edition=2024", "-Dwarnings", "--crate-name=program"]),
+            Some("go") => Job::new("go").arg("build").env("CGO_ENABLED", "0").env("GOCACHE", go_cache()),
+            _ => panic!("no compiler for {}", self.source.display()),
+        };
+        compiler.arg("-o").args([output, &self.source]).args(self.words("build")).args(&self.extra_flags)
+    }
+}
+
+fn go_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-cache")
+}

@@ -1,0 +1,44 @@
+//! Static C programs give the count that single-stepping them gives.
+
+use crate::harness::arithmetic::evaluate;
+use crate::harness::count::{Mode, count};
+use crate::harness::process::Outcome;
+use crate::harness::program::{Program, source_path};
+use crate::harness::scratch::Scratch;
+use libtest_mimic::Trial;
+
+/// A step costs microseconds, so the oracle itself is checked only against the short assembly programs.
+const MOST_STEPS: u64 = 20_000;
+
+pub fn trials() -> Vec<Trial> {
+    let fixed_start = source_path("include/fixed_start.S");
+    let mut trials = vec![];
+    for program in Program::all_in("stepped") {
+        let program = program.with_flags(["-static", "-Wl,-e,fixed_start", fixed_start.to_str().unwrap()]);
+        trials.push(program.trial("all_modes", engine_agrees_with_oracle));
+    }
+    for program in Program::all_in("exact") {
+        let single = program.value("threads").or(program.value("processes")).is_none();
+        let sum = program.value("instructions").filter(|sum| single && !sum.contains("printed"));
+        if let Some(expected) = sum.map(|sum| evaluate(sum, &[])).filter(|&expected| expected <= MOST_STEPS) {
+            trials.push(program.trial("oracle", move |program| assert_eq!(single_step(program).1, expected)));
+        }
+    }
+    trials
+}
+
+fn engine_agrees_with_oracle(program: &Program) {
+    let (stepped, steps) = single_step(program);
+    for mode in Mode::ALL {
+        let (counted, report) = count(program.job(), mode, program.status());
+        counted.assert_same_as(&stepped);
+        assert_eq!(report.instructions(), steps, "in mode {}\n{counted}", mode.name);
+    }
+}
+
+fn single_step(program: &Program) -> (Outcome, u64) {
+    let scratch = Scratch::new();
+    let oracle = Program::at("tools/single_step.c").job().arg(scratch.join("steps"));
+    let outcome = program.job().under(&oracle).deadline_seconds(300).run().with_status(program.status());
+    (outcome, std::fs::read_to_string(scratch.join("steps")).unwrap().parse().unwrap())
+}
