@@ -1,6 +1,25 @@
 //! What abacist knows about x86-64 instructions. Pure and safe: bytes in, bytes and tables out.
+//!
+//! [`Translator`] turns a stretch of guest code into a [`Region`]: a copy that counts its blocks, keeps control
+//! inside the code cache, and can be mapped back to the guest's own state wherever a signal stops it.
 #![no_std]
 
 extern crate alloc;
 
+mod assembler;
+mod branches;
+mod check;
 pub mod classify;
+mod counter;
+pub mod cpuid;
+mod operands;
+pub mod region;
+mod scan;
+pub mod slots;
+pub mod state_map;
+mod translate;
+
+pub use assembler::Host;
+pub use branches::{STUB_LEN, exit_stub};
+pub use region::Region;
+pub use translate::{Existing, MAX_CODE, MAX_SOURCE, Request, Translator, Untranslatable};

@@ -1,0 +1,275 @@
+//! Appends machine code to a region, and keeps its state map in step. Nothing here changes the flags, bar
+//! [`Assembler::increment`].
+
+use crate::region::{Exit, ExitKind, Region};
+use crate::slots::{self, Gpr, GprSet};
+use crate::state_map::{Point, Stage};
+use abacist_protocol::{CacheAddress, GuestAddress};
+use alloc::vec::Vec;
+
+const GS: u8 = 0x65;
+pub(crate) const JMP: &[u8] = &[0xe9];
+pub(crate) const CALL: &[u8] = &[0xe8];
+
+/// What translated code refers to outside itself. All but the tables lie within 2 GiB of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Host {
+    /// See [`crate::slots`].
+    pub anchor: CacheAddress,
+    /// By [`Indirect`](crate::region::Indirect): its table, below 2 GiB.
+    pub tables: [u32; 3],
+    /// By [`Indirect`](crate::region::Indirect): where a pad sends a branch that was not meant for it.
+    pub misses: [CacheAddress; 3],
+    /// Whether `loop` is as fast as any branch, as on AMD cores.
+    pub fast_loop: bool,
+}
+
+pub(crate) struct Assembler {
+    pub host: Host,
+    pub region: Region,
+    base: CacheAddress,
+    /// The state that the next point will record.
+    pub block: u8,
+    pub counted: bool,
+    spilled: GprSet,
+    /// The latest jump to the miss routine of returns, for short branches to share.
+    pub return_trampoline: Option<u16>,
+    /// Displacements that await a constant, which goes after the code.
+    literals: Vec<(u16, u64)>,
+}
+
+impl Assembler {
+    pub fn new(host: Host) -> Self {
+        Self {
+            host,
+            region: Region::default(),
+            base: CacheAddress(0),
+            block: 0,
+            counted: false,
+            spilled: GprSet::EMPTY,
+            return_trampoline: None,
+            literals: Vec::new(),
+        }
+    }
+
+    pub fn begin(&mut self, base: CacheAddress) {
+        self.region.clear();
+        self.base = base;
+        self.spilled = GprSet::EMPTY;
+        self.return_trampoline = None;
+    }
+
+    pub fn finish(&mut self) {
+        while let Some((site, value)) = self.literals.pop() {
+            self.bind(site, self.position());
+            self.bytes(&value.to_le_bytes());
+        }
+    }
+
+    #[inline]
+    pub fn position(&self) -> u16 {
+        self.region.code.len() as u16
+    }
+
+    #[inline]
+    pub fn here(&self) -> CacheAddress {
+        self.base + self.region.code.len() as u64
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.region.code.extend_from_slice(bytes);
+    }
+
+    /// Emits `head` and a 32-bit value.
+    #[inline]
+    pub fn with_u32(&mut self, head: &[u8], value: u32) {
+        self.bytes(head);
+        self.bytes(&value.to_le_bytes());
+    }
+
+    /// Records that the guest stands at `source` when the next instruction is about to run.
+    #[inline]
+    pub fn mark(&mut self, source: u16, stage: Stage) {
+        let Self { spilled, block, counted, .. } = *self;
+        let point = Point { code: self.position(), run: 0, source, spilled, block, counted, stage };
+        if self.region.points.last() != Some(&point) {
+            self.region.points.push(point);
+        }
+    }
+
+    /// Marks the next `len` bytes as a same-length copy of the instruction at `source`.
+    #[inline]
+    pub fn mark_copy(&mut self, source: u16, len: u16) {
+        let code = self.position();
+        let state = (self.spilled, self.block, self.counted, Stage::Before);
+        let continues = |last: &Point| {
+            (last.code + last.run, last.source + last.run) == (code, source)
+                && (last.spilled, last.block, last.counted, last.stage) == state
+        };
+        if !self.region.points.last().is_some_and(continues) {
+            self.mark(source, Stage::Before);
+        }
+        self.extend_mark(len);
+    }
+
+    #[inline]
+    pub fn extend_mark(&mut self, len: u16) {
+        if let Some(last) = self.region.points.last_mut() {
+            last.run += len;
+        }
+    }
+
+    /// The displacement from the end of an instruction of `len` bytes, emitted next, to a slot.
+    #[inline]
+    fn slot_displacement(&self, slot: u32, len: u64) -> u32 {
+        (self.host.anchor + u64::from(slot) - (self.here() + len)) as u32
+    }
+
+    #[inline]
+    pub fn slot_operation(&mut self, wide: bool, opcode: u8, register: Gpr, slot: u32) {
+        let [a, b, c, d] = self.slot_displacement(slot, 8).to_le_bytes();
+        let rex = 0x40 | u8::from(wide) << 3 | register.0 >> 3 << 2;
+        self.bytes(&[GS, rex, opcode, (register.0 & 7) << 3 | 5, a, b, c, d]);
+    }
+
+    #[inline]
+    pub fn load(&mut self, register: Gpr, slot: u32) {
+        self.slot_operation(true, 0x8b, register, slot);
+    }
+
+    #[inline]
+    pub fn store(&mut self, slot: u32, register: Gpr) {
+        self.slot_operation(true, 0x89, register, slot);
+    }
+
+    /// Stores 32 bits.
+    pub fn store_constant(&mut self, slot: u32, value: u32) {
+        self.with_u32(&[GS, 0xc7, 0x05], self.slot_displacement(slot, 11));
+        self.bytes(&value.to_le_bytes());
+    }
+
+    /// Changes all arithmetic flags but the carry.
+    #[inline]
+    pub fn increment(&mut self, slot: u32) {
+        self.slot_operation(true, 0xff, Gpr(0), slot);
+    }
+
+    #[inline]
+    pub fn spill(&mut self, register: Gpr) {
+        self.store(slots::spill(register), register);
+        self.spilled = self.spilled.with(register);
+    }
+
+    #[inline]
+    pub fn restore(&mut self, register: Gpr) {
+        self.load(register, slots::spill(register));
+        self.forget_spill(register);
+    }
+
+    /// The code that follows is not reached with `register` in its slot.
+    #[inline]
+    pub fn forget_spill(&mut self, register: Gpr) {
+        self.spilled = self.spilled.without(register);
+    }
+
+    /// `lea register, [register + amount]`
+    #[inline]
+    pub fn add(&mut self, register: Gpr, amount: i32) {
+        let (high, low) = (register.0 >> 3, register.0 & 7);
+        let short = i8::try_from(amount);
+        self.bytes(&[0x48 | high << 2 | high, 0x8d, if short.is_ok() { 0x40 } else { 0x80 } | low << 3 | low]);
+        if low == Gpr::RSP.0 {
+            self.bytes(&[0x24]);
+        }
+        match short {
+            Ok(amount) => self.bytes(&[amount as u8]),
+            Err(_) => self.bytes(&amount.to_le_bytes()),
+        }
+    }
+
+    pub fn set(&mut self, register: Gpr, value: u64) {
+        let (high, opcode) = (register.0 >> 3, 0xb8 | register.0 & 7);
+        match u32::try_from(value) {
+            Ok(value) if high == 0 => self.with_u32(&[opcode], value),
+            Ok(value) => self.with_u32(&[0x41, opcode], value),
+            Err(_) => {
+                self.bytes(&[0x48 | high, opcode]);
+                self.bytes(&value.to_le_bytes());
+            }
+        }
+    }
+
+    /// Pushes with one store, which a later load of the whole word can be forwarded from.
+    pub fn push_constant(&mut self, value: u64) {
+        if i32::try_from(value as i64).is_ok() {
+            self.with_u32(&[0x68], value as u32);
+        } else {
+            let site = self.branch_later(&[0xff, 0x35]);
+            self.literals.push((site, value));
+        }
+    }
+
+    #[inline]
+    pub fn branch(&mut self, opcode: &[u8], target: CacheAddress) {
+        self.with_u32(opcode, (target - (self.here() + opcode.len() as u64 + 4)) as u32);
+    }
+
+    /// Returns where the displacement lies, for [`Self::bind`].
+    #[inline]
+    pub fn branch_later(&mut self, opcode: &[u8]) -> u16 {
+        self.with_u32(opcode, 0);
+        self.position() - 4
+    }
+
+    #[inline]
+    pub fn bind(&mut self, site: u16, target: u16) {
+        let displacement = i32::from(target) - i32::from(site + 4);
+        self.region.code[site.into()..][..4].copy_from_slice(&displacement.to_le_bytes());
+    }
+
+    /// The displacement of a two-byte branch, emitted next, back to `target`.
+    #[inline]
+    pub fn short_displacement(&self, target: u16) -> Option<u8> {
+        i8::try_from(i32::from(target) - i32::from(self.position() + 2)).ok().map(|short| short as u8)
+    }
+
+    /// A branch that is redirected while other threads run it. Idle prefixes keep its displacement within one
+    /// 16-byte fetch unit, so that they see the old target or the new.
+    #[inline]
+    pub fn exit(&mut self, opcode: &[u8], kind: ExitKind, target: GuestAddress) {
+        while (self.here().0 + opcode.len() as u64) % 16 > 12 {
+            self.bytes(&[0x2e]);
+        }
+        let site = self.branch_later(opcode);
+        self.region.exits.push(Exit { target, site, kind });
+    }
+
+    /// The value of rcx that [`Self::unless_matched`] lets through.
+    pub fn match_value(&self) -> i32 {
+        self.host.fast_loop.into()
+    }
+
+    /// Branches unless rcx holds [`Self::match_value`], and leaves rcx undefined. `trampoline` is a nearby jump
+    /// to the same place, and `jump` emits a new one; it must be five bytes long.
+    pub fn unless_matched(&mut self, trampoline: &mut Option<u16>, jump: impl FnOnce(&mut Self)) {
+        if self.host.fast_loop {
+            let displacement = self.reach_trampoline(trampoline, jump);
+            self.bytes(&[0xe2, displacement]);
+        } else {
+            self.bytes(&[0xe3, 5]);
+            jump(self);
+        }
+    }
+
+    /// The displacement of a two-byte branch to `trampoline`. One that is out of reach is replaced with a jump
+    /// that hides in the last five bytes of a long NOP.
+    pub fn reach_trampoline(&mut self, trampoline: &mut Option<u16>, jump: impl FnOnce(&mut Self)) -> u8 {
+        trampoline.and_then(|position| self.short_displacement(position)).unwrap_or_else(|| {
+            self.bytes(&[0x0f, 0x1f, 0x84]);
+            *trampoline = Some(self.position());
+            jump(self);
+            -7i8 as u8
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! What a translation consists of.
+
+use crate::state_map::Point;
+use abacist_protocol::record::Span;
+use abacist_protocol::{CacheAddress, GuestAddress};
+use alloc::vec::Vec;
+
+/// The kinds of indirect branch. Each has a table of [`Pad`]s, indexed by the low 16 bits of the guest's target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Indirect {
+    Return,
+    Jump,
+    Call,
+}
+
+impl Indirect {
+    pub const ALL: [Self; 3] = [Self::Return, Self::Jump, Self::Call];
+}
+
+/// How control arrives at a block, which decides the code that must come before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    Plain,
+    /// By a real `call`, whose return address is to be discarded.
+    Call,
+    Indirect(Indirect),
+}
+
+/// An instruction that the engine carries out for the guest. It has been counted by then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Syscall,
+    LegacySyscall,
+    Cpuid,
+    InterruptReturn,
+    FarReturn,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExitKind {
+    Jump,
+    Call,
+    /// The target is the next instruction, and this one is `len` bytes long.
+    Service {
+        service: Service,
+        len: u8,
+    },
+    /// The checked block at the target found its source changed, or the thread's budget spent.
+    Check,
+}
+
+/// A branch out of the region, whose 32-bit displacement the cache fills in.
+#[derive(Clone, Copy, Debug)]
+pub struct Exit {
+    pub target: GuestAddress,
+    /// Where the displacement lies in the code.
+    pub site: u16,
+    pub kind: ExitKind,
+}
+
+/// Code that a table leads to, and that goes on only if the branch was meant for `guest`.
+#[derive(Clone, Copy, Debug)]
+pub struct Pad {
+    pub guest: GuestAddress,
+    pub kind: Indirect,
+    pub start: u16,
+    /// Just past the comparison.
+    pub matched: u16,
+    /// The call that returns here, and where its sequence starts in the code.
+    pub call: Option<(CallSite, u16)>,
+}
+
+/// With its return address, all that decides what a call instruction's sequence does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallSite {
+    pub len: u8,
+    /// `None` for an indirect call.
+    pub displacement: Option<i32>,
+}
+
+/// Instructions that share one counter.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    pub source: Span,
+    pub code: u16,
+}
+
+/// A run of guest code, translated. Offsets count from the start of its source or of its code.
+#[derive(Default)]
+pub struct Region {
+    pub code: Vec<u8>,
+    /// Where the arrival that was asked for enters.
+    pub entry: u16,
+    pub source_len: u16,
+    /// In the order of their counters.
+    pub blocks: Vec<Block>,
+    pub points: Vec<Point>,
+    pub exits: Vec<Exit>,
+    pub pads: Vec<Pad>,
+    /// Call sequences of other regions that this one jumps to.
+    pub borrowed_calls: Vec<CacheAddress>,
+}
+
+impl Region {
+    pub(crate) fn clear(&mut self) {
+        self.code.clear();
+        self.blocks.clear();
+        self.points.clear();
+        self.exits.clear();
+        self.pads.clear();
+        self.borrowed_calls.clear();
+    }
+}

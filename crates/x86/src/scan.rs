@@ -1,0 +1,173 @@
+//! Decides which instructions make up a region, and where its blocks begin.
+//!
+//! The scan runs straight through conditional branches and calls, which keeps the compiler's layout and spares
+//! trips to the engine.
+
+use crate::classify::{Classifier, has_memory_operand};
+use crate::region::Service;
+use crate::translate::{Existing, Request, Untranslatable};
+use abacist_protocol::GuestAddress;
+use alloc::vec::Vec;
+use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
+
+/// Points name blocks with one byte.
+const MAX_INSTRUCTIONS: usize = 255;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Next,
+    /// Does nothing, so it is counted but not copied.
+    Idle,
+    Jump,
+    Conditional,
+    /// LOOP and JRCXZ, which have no long form.
+    ShortConditional,
+    Call,
+    /// A call of the next instruction, which only pushes.
+    CallNext,
+    IndirectJump,
+    IndirectCall,
+    Return,
+    /// Faults, or traps when it is done.
+    Trap,
+    Transaction,
+    Service(Service),
+}
+
+impl Flow {
+    /// Whether the next instruction is likely to be code, and to run.
+    fn leads_on(self) -> bool {
+        use Flow::{Call, CallNext, Conditional, Idle, IndirectCall, Next, ShortConditional};
+        matches!(self, Next | Idle | Conditional | ShortConditional | Call | CallNext | IndirectCall)
+    }
+
+    fn has_local_target(self) -> bool {
+        matches!(self, Self::Jump | Self::Conditional | Self::ShortConditional)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Decoded {
+    pub instruction: Instruction,
+    pub source: u16,
+    /// Where the displacement of a RIP-relative operand lies in the instruction.
+    pub displacement: u8,
+    pub flow: Flow,
+    pub starts_block: bool,
+    /// The index of the instruction that this one branches to, if the region holds it.
+    pub local_target: Option<u8>,
+}
+
+impl Decoded {
+    pub fn end(&self) -> u16 {
+        self.source + self.instruction.len() as u16
+    }
+}
+
+pub(crate) fn scan(
+    request: &Request,
+    existing: &impl Existing,
+    classifier: &mut Classifier,
+    out: &mut Vec<Decoded>,
+) -> Result<(), Untranslatable> {
+    out.clear();
+    let mut decoder = Decoder::with_ip(64, request.source, request.address.0, DecoderOptions::NONE);
+    let mut starts_block = true;
+    let mut instruction = Instruction::default();
+    while out.len() < MAX_INSTRUCTIONS {
+        let source = decoder.position() as u16;
+        decoder.decode_out(&mut instruction);
+        let flow = match flow_of(&instruction, decoder.last_error()) {
+            Ok(flow) => flow,
+            Err(reason) if out.is_empty() => return Err(reason),
+            // It may never run, so it is left for a region of its own.
+            Err(_) => break,
+        };
+        // Padding after a call says that the callee does not return.
+        let follows_call = out.last().is_some_and(|last| matches!(last.flow, Flow::Call | Flow::IndirectCall));
+        if follows_call && matches!(flow, Flow::Idle | Flow::Trap) && instruction.len() > 1 {
+            break;
+        }
+        let displacement = match instruction.is_ip_rel_memory_operand() {
+            true => decoder.get_constant_offsets(&instruction).displacement_offset() as u8,
+            false => 0,
+        };
+        out.push(Decoded { instruction, source, displacement, flow, starts_block, local_target: None });
+
+        // A store may rewrite what follows it, which must then be checked again.
+        starts_block =
+            !matches!(flow, Flow::Next | Flow::Idle) || (request.checked && classifier.traits(&instruction).store);
+        if !flow.leads_on() || (starts_block && existing.has_block(GuestAddress(instruction.next_ip()))) {
+            break;
+        }
+    }
+    split_at_local_targets(request.address, out);
+    Ok(())
+}
+
+fn split_at_local_targets(address: GuestAddress, region: &mut [Decoded]) {
+    let end = region.last().map_or(0, Decoded::end);
+    for branch in 0..region.len() {
+        let target = GuestAddress(region[branch].instruction.near_branch64()) - address;
+        if region[branch].flow.has_local_target()
+            && target < end.into()
+            && let Ok(index) = region.binary_search_by_key(&(target as u16), |decoded| decoded.source)
+        {
+            region[index].starts_block = true;
+            region[branch].local_target = Some(index as u8);
+        }
+    }
+}
+
+#[inline]
+fn flow_of(instruction: &Instruction, error: DecoderError) -> Result<Flow, Untranslatable> {
+    let unsupported = |what| Err(Untranslatable::Unsupported(what));
+    let code = instruction.code();
+    Ok(match instruction.flow_control() {
+        FlowControl::Next => match instruction.mnemonic() {
+            Mnemonic::Nop | Mnemonic::Endbr64 => Flow::Idle,
+            Mnemonic::Cpuid => Flow::Service(Service::Cpuid),
+            Mnemonic::Hlt => Flow::Trap,
+            Mnemonic::Lgs => return unsupported("loads a selector into GS"),
+            Mnemonic::Mov | Mnemonic::Pop if instruction.op0_register() == Register::GS => {
+                return unsupported("loads a selector into GS");
+            }
+            _ if instruction.segment_prefix() == Register::GS && has_implicit_operand(instruction) => {
+                return unsupported("applies GS to a string instruction");
+            }
+            _ => Flow::Next,
+        },
+        FlowControl::ConditionalBranch if instruction.is_jcc_short_or_near() => Flow::Conditional,
+        FlowControl::ConditionalBranch => Flow::ShortConditional,
+        FlowControl::UnconditionalBranch => Flow::Jump,
+        FlowControl::XbeginXabortXend if instruction.mnemonic() == Mnemonic::Xbegin => Flow::Transaction,
+        FlowControl::XbeginXabortXend => Flow::Next,
+        _ => match code {
+            Code::Call_rel32_64 if instruction.near_branch64() == instruction.next_ip() => Flow::CallNext,
+            Code::Call_rel32_64 => Flow::Call,
+            Code::Call_rm64 => Flow::IndirectCall,
+            Code::Jmp_rm64 => Flow::IndirectJump,
+            Code::Retnq | Code::Retnq_imm16 => Flow::Return,
+            Code::Syscall => Flow::Service(Service::Syscall),
+            Code::Int_imm8 if instruction.immediate8() == 0x80 => Flow::Service(Service::LegacySyscall),
+            Code::Iretq => Flow::Service(Service::InterruptReturn),
+            Code::Retfq => Flow::Service(Service::FarReturn),
+            Code::INVALID if error == DecoderError::NoMoreBytes => return Err(Untranslatable::Truncated),
+            Code::INVALID => return Err(Untranslatable::Undecodable),
+            Code::Sysenter => return unsupported("enters the kernel by SYSENTER"),
+            _ if is_far_branch(instruction) => return unsupported("makes a far branch, as into 32-bit code"),
+            _ => Flow::Trap,
+        },
+    })
+}
+
+fn has_implicit_operand(instruction: &Instruction) -> bool {
+    use Mnemonic::{Maskmovdqu, Maskmovq, Vmaskmovdqu, Xlatb};
+    (instruction.is_string_instruction() && !has_memory_operand(instruction))
+        || matches!(instruction.mnemonic(), Maskmovdqu | Maskmovq | Vmaskmovdqu | Xlatb)
+}
+
+fn is_far_branch(instruction: &Instruction) -> bool {
+    use Mnemonic::{Call, Iret, Iretd, Jmp, Retf};
+    matches!(instruction.mnemonic(), Call | Iret | Iretd | Jmp | Retf)
+}

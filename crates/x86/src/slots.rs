@@ -1,0 +1,81 @@
+//! The per-thread memory that translated code reaches through GS: one page of [`Slots`], then the counters.
+//!
+//! Code addresses it as `gs:[rip + …]` relative to one fixed *anchor*, and each thread's GS base is the distance
+//! from the anchor to its page. The absolute form, `gs:[offset]`, misses the fast store forwarding of AMD cores
+//! and takes six times as long.
+
+use abacist_protocol::store::CounterId;
+use core::mem::offset_of;
+use core::sync::atomic::AtomicU64;
+
+/// A general register, by its number in the instruction encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gpr(pub u8);
+
+impl Gpr {
+    pub const RAX: Self = Self(0);
+    pub const RCX: Self = Self(1);
+    pub const RDX: Self = Self(2);
+    pub const RBX: Self = Self(3);
+    pub const RSP: Self = Self(4);
+    pub const RBP: Self = Self(5);
+    pub const RSI: Self = Self(6);
+    pub const RDI: Self = Self(7);
+    pub const R8: Self = Self(8);
+    pub const R9: Self = Self(9);
+    pub const R10: Self = Self(10);
+    pub const R11: Self = Self(11);
+}
+
+/// A set of general registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GprSet(u16);
+
+impl GprSet {
+    pub const EMPTY: Self = Self(0);
+
+    #[must_use]
+    pub const fn with(self, register: Gpr) -> Self {
+        Self(self.0 | 1 << register.0)
+    }
+
+    #[must_use]
+    pub const fn without(self, register: Gpr) -> Self {
+        Self(self.0 & !(1 << register.0))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Gpr> {
+        (0..16).filter(move |number| self.0 & 1 << number != 0).map(Gpr)
+    }
+}
+
+/// The fields are atomic because the thread's own signal handler reads and writes them.
+#[derive(Default)]
+#[repr(C)]
+pub struct Slots {
+    /// The guest's value of each register that translated code has borrowed.
+    pub spill: [AtomicU64; 16],
+    /// Where the indirect branch in progress leads.
+    pub target: AtomicU64,
+    /// The exit by which translated code was left.
+    pub exit: AtomicU64,
+    /// The GS base that the guest believes it has.
+    pub guest_gs: AtomicU64,
+    /// How many more checked blocks may run before one reports to the engine.
+    pub budget: AtomicU64,
+}
+
+pub const TARGET: u32 = offset_of!(Slots, target) as u32;
+pub const EXIT: u32 = offset_of!(Slots, exit) as u32;
+pub(crate) const GUEST_GS: u32 = offset_of!(Slots, guest_gs) as u32;
+pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
+/// The distance from the slots to the first counter.
+pub const COUNTERS: u32 = 4096;
+
+pub const fn spill(register: Gpr) -> u32 {
+    offset_of!(Slots, spill) as u32 + 8 * register.0 as u32
+}
+
+pub(crate) const fn counter(id: CounterId) -> u32 {
+    COUNTERS + 8 * id.0
+}

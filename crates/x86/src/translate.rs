@@ -1,0 +1,253 @@
+//! Turns scanned instructions into a region, block by block.
+
+use crate::assembler::{Assembler, Host, JMP};
+use crate::classify::Classifier;
+use crate::counter::{self, Method};
+use crate::operands::{Original, gpr};
+use crate::region::{Arrival, Block, CallSite, ExitKind, Region};
+use crate::scan::{Decoded, Flow, scan};
+use crate::slots::{self, Gpr};
+use crate::state_map::Stage;
+use abacist_protocol::record::Span;
+use abacist_protocol::store::CounterId;
+use abacist_protocol::{CacheAddress, GuestAddress};
+use alloc::vec::Vec;
+
+/// The most source that a request may offer.
+pub const MAX_SOURCE: usize = 1024;
+/// No region's code is longer.
+pub const MAX_CODE: usize = u16::MAX as usize;
+
+pub struct Request<'a> {
+    pub address: GuestAddress,
+    /// The guest's bytes from `address` on. The region may use fewer.
+    pub source: &'a [u8],
+    /// Whether the source can change without the engine's knowledge.
+    pub checked: bool,
+    pub arrival: Arrival,
+    /// Where the code will be placed.
+    pub at: CacheAddress,
+    pub first_counter: CounterId,
+}
+
+/// What the cache already holds.
+pub trait Existing {
+    fn has_block(&self, address: GuestAddress) -> bool;
+    /// A call must have one sequence only: the table holds one pad for its return address, and returns to any
+    /// other would always be mispredicted.
+    fn call_sequence(&self, site: CallSite, return_address: GuestAddress) -> Option<CacheAddress>;
+}
+
+/// What is wrong with the first instruction of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Untranslatable {
+    /// It runs past the end of the source.
+    Truncated,
+    Undecodable,
+    /// Completes the sentence "The program …".
+    Unsupported(&'static str),
+}
+
+/// Keeps its buffers from one translation to the next.
+pub struct Translator {
+    code: Assembler,
+    classifier: Classifier,
+    decoded: Vec<Decoded>,
+    /// For each instruction so far, where the code of its block starts.
+    block_starts: Vec<u16>,
+    /// Forward branches within the region: the displacement, and the index of the target.
+    forward: Vec<(u16, u8)>,
+}
+
+impl Translator {
+    pub fn new(host: Host) -> Self {
+        Self {
+            code: Assembler::new(host),
+            classifier: Classifier::default(),
+            decoded: Vec::new(),
+            block_starts: Vec::new(),
+            forward: Vec::new(),
+        }
+    }
+
+    /// The latest translation.
+    pub fn region(&self) -> &Region {
+        &self.code.region
+    }
+
+    /// Makes a region of no blocks: another way to arrive at `block`, the existing translation of `address`.
+    pub fn adapt(&mut self, arrival: Arrival, address: GuestAddress, block: CacheAddress, at: CacheAddress) {
+        self.code.begin(at);
+        self.code.arrive(arrival, address);
+        self.code.branch(JMP, block);
+    }
+
+    pub fn translate(&mut self, request: &Request, existing: &impl Existing) -> Result<(), Untranslatable> {
+        scan(request, existing, &mut self.classifier, &mut self.decoded)?;
+        self.code.begin(request.at);
+        self.code.arrive(request.arrival, request.address);
+        self.block_starts.clear();
+
+        let decoded = core::mem::take(&mut self.decoded);
+        let mut falls_through = false;
+        for block in decoded.chunk_by(|_, next| !next.starts_block) {
+            falls_through = self.block(request, block, existing);
+        }
+        let source_len = decoded.last().map_or(0, Decoded::end);
+        if falls_through {
+            self.code.mark(source_len, Stage::Before);
+            self.code.exit(JMP, ExitKind::Jump, request.address + source_len.into());
+        }
+        self.decoded = decoded;
+
+        for (site, target) in self.forward.drain(..) {
+            self.code.bind(site, self.block_starts[usize::from(target)]);
+        }
+        self.code.region.source_len = source_len;
+        self.code.finish();
+        Ok(())
+    }
+
+    /// Returns whether control can reach the end of the block's code.
+    fn block(&mut self, request: &Request, block: &[Decoded], existing: &impl Existing) -> bool {
+        let code = &mut self.code;
+        let (start, end) = (block[0].source, block[block.len() - 1].end());
+        let index = code.region.blocks.len();
+        let counter = CounterId(request.first_counter.0 + index as u32);
+        code.region.blocks.push(Block { source: Span { start, len: end - start }, code: code.position() });
+        self.block_starts.resize(self.block_starts.len() + block.len(), code.position());
+        (code.block, code.counted) = (index as u8, false);
+        code.mark(start, Stage::Before);
+        if request.checked {
+            code.check_source(start, request.address + start.into(), &request.source[start.into()..end.into()]);
+        }
+
+        let (counted_at, method) = counter::place(block);
+        let mut falls_through = true;
+        for (index, decoded) in block.iter().enumerate() {
+            let method = (index == counted_at).then_some(method);
+            let original = Original {
+                instruction: &decoded.instruction,
+                bytes: &request.source[decoded.source.into()..decoded.end().into()],
+                displacement: decoded.displacement.into(),
+                source: match method {
+                    Some(Method::DeadFlags | Method::DeadRegister(_)) => None,
+                    _ => Some(decoded.source),
+                },
+            };
+            if let Some(method) = method.filter(|&method| method != Method::InBranch) {
+                self.code.count(counter, method);
+            }
+            if decoded.flow == Flow::Next {
+                self.code.copy(original);
+            } else {
+                let counter = (method == Some(Method::InBranch)).then_some(counter);
+                falls_through = self.transfer(decoded, original, counter, existing);
+            }
+            if let Some(Method::LoadedRegister(register)) = method {
+                self.code.forget_spill(register);
+            }
+        }
+        falls_through
+    }
+
+    /// Emits an instruction that is not simply copied, and returns whether control can reach the end of its code.
+    /// `counter` is given if the instruction's template is to increment it.
+    fn transfer(
+        &mut self,
+        decoded: &Decoded,
+        original: Original,
+        counter: Option<CounterId>,
+        existing: &impl Existing,
+    ) -> bool {
+        let Decoded { instruction, source, flow, .. } = *decoded;
+        let next = GuestAddress(instruction.next_ip());
+        let len = instruction.len() as u8;
+        if flow == Flow::Idle {
+            return true;
+        }
+        self.code.mark(source, Stage::Before);
+        match flow {
+            Flow::Next | Flow::Idle | Flow::Trap => self.code.copy(original),
+            Flow::Jump => self.direct(0xeb, JMP, decoded),
+            Flow::Conditional => {
+                let condition = instruction.condition_code() as u8 - iced_x86::ConditionCode::o as u8;
+                self.direct(0x70 | condition, &[0x0f, 0x80 | condition], decoded);
+            }
+            Flow::ShortConditional => {
+                // Taken, it skips the short jump that skips the long one.
+                self.code.bytes(&original.bytes[..original.bytes.len() - 1]);
+                self.code.bytes(&[2, 0xeb, 0]);
+                let skip = self.code.position();
+                self.direct(0xeb, JMP, decoded);
+                self.code.region.code[usize::from(skip) - 1] = (self.code.position() - skip) as u8;
+            }
+            Flow::CallNext => self.code.push_constant(next.0),
+            Flow::Call => {
+                let displacement = Some((GuestAddress(instruction.near_branch64()) - next) as i32);
+                return self.call(source, CallSite { len, displacement }, next, existing);
+            }
+            Flow::IndirectCall => {
+                self.fetch_target(original, counter);
+                return self.call(source, CallSite { len, displacement: None }, next, existing);
+            }
+            Flow::IndirectJump => {
+                self.fetch_target(original, counter);
+                self.code.indirect_jump();
+            }
+            Flow::Return => {
+                self.code.spill(Gpr::RCX);
+                if let Some(counter) = counter {
+                    self.code.count(counter, Method::InBranch);
+                }
+                self.code.return_(source, if instruction.op_count() == 0 { 0 } else { instruction.immediate16() });
+            }
+            Flow::Transaction => {
+                // Begun and aborted at once: a rollback would undo counts. Without RTM it faults, as natively.
+                self.code.bytes(&[0xc7, 0xf8, 3, 0, 0, 0, 0xc6, 0xf8, 0]);
+                self.code.exit(JMP, ExitKind::Jump, GuestAddress(instruction.near_branch_target()));
+            }
+            Flow::Service(service) => self.code.exit(JMP, ExitKind::Service { service, len }, next),
+        }
+        matches!(flow, Flow::Trap | Flow::Conditional | Flow::ShortConditional | Flow::CallNext)
+    }
+
+    fn direct(&mut self, short: u8, long: &[u8], branch: &Decoded) {
+        let Some(target) = branch.local_target else {
+            return self.code.exit(long, ExitKind::Jump, GuestAddress(branch.instruction.near_branch64()));
+        };
+        let behind = self.block_starts.get(usize::from(target));
+        match behind.and_then(|&start| self.code.short_displacement(start)) {
+            Some(displacement) => self.code.bytes(&[short, displacement]),
+            None => self.forward.push((self.code.branch_later(long), target)),
+        }
+    }
+
+    /// Leaves an indirect branch's target in its slot and the table index in rcx.
+    fn fetch_target(&mut self, branch: Original, counter: Option<CounterId>) {
+        self.code.spill(Gpr::RCX);
+        let target = gpr(branch.instruction.op0_register()).unwrap_or_else(|| {
+            self.code.load_branch_target(branch);
+            Gpr::RCX
+        });
+        self.code.store(slots::TARGET, target);
+        if let Some(counter) = counter {
+            self.code.count(counter, Method::InBranch);
+            if target == Gpr::RCX {
+                self.code.load(Gpr::RCX, slots::TARGET);
+            }
+        }
+        self.code.hash_target(target);
+    }
+
+    fn call(&mut self, source: u16, site: CallSite, return_address: GuestAddress, existing: &impl Existing) -> bool {
+        let Some(sequence) = existing.call_sequence(site, return_address) else {
+            self.code.call(source, site, return_address);
+            return true;
+        };
+        self.code.branch(JMP, sequence);
+        self.code.forget_spill(Gpr::RCX);
+        self.code.region.borrowed_calls.push(sequence);
+        false
+    }
+}
