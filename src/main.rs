@@ -1,1 +1,5 @@
-fn main() {}
+//! The `abacist` command.
+
+fn main() -> std::process::ExitCode {
+    abacist_supervisor::main()
+}

@@ -1,0 +1,72 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand};
+use std::ffi::OsString;
+
+/// Exact instruction counts of unmodified Linux programs, at close to native speed
+#[derive(Parser)]
+#[command(name = "abacist", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Count a program's instructions, in total and by function
+    #[command(override_usage = "abacist count [OPTIONS] [--] PROGRAM [ARGS]...", after_help = COUNT_EPILOGUE)]
+    Count(CountOptions),
+}
+
+const COUNT_EPILOGUE: &str = "\
+Threads and child processes are followed and summed. The report goes to
+standard error when PROGRAM ends.
+
+Exit status: the program's own, 128+N after signal N, 127 if it was not found,
+126 if it cannot be executed, 125 for abacist's own errors.";
+
+#[derive(Args)]
+pub struct CountOptions {
+    /// Show each thread's count too
+    #[arg(long)]
+    pub per_thread: bool,
+
+    /// Write the whole result as JSON, to standard output if FILE is -
+    /// (%p expands to abacist's process id, %q{VAR} to a variable)
+    #[arg(long, value_name = "FILE", verbatim_doc_comment)]
+    pub json: Option<OsString>,
+
+    /// Show the N largest functions and processes
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    pub top: usize,
+
+    /// Keep at most N bytes of translated code in each process
+    #[arg(long, value_name = "N", hide = true)]
+    pub cache_bytes: Option<u64>,
+
+    /// Use only the code templates that suit every processor
+    #[arg(long, hide = true)]
+    pub generic_templates: bool,
+
+    /// The program to run, and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_after_the_program_are_the_programs() {
+        let cli = Cli::parse_from(["abacist", "count", "--top", "3", "ls", "--top", "--", "--help"]);
+        let Command::Count(options) = cli.command;
+        assert_eq!(options.top, 3);
+        assert_eq!(options.command, ["ls", "--top", "--", "--help"]);
+    }
+
+    #[test]
+    fn a_misspelt_option_is_not_taken_for_the_program() {
+        assert!(Cli::try_parse_from(["abacist", "count", "--jsno", "ls"]).is_err());
+    }
+}

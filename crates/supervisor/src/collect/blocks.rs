@@ -1,0 +1,170 @@
+//! The code of a whole run, and how often it executed.
+//!
+//! A block of a file is kept and decoded once, however many processes run it. Code that no file holds belongs to
+//! the journals that define it and goes with them, so that a JIT cannot make a run grow without bound.
+
+use crate::arch::{Cost, Decoder};
+use crate::error::{Error, Result};
+use crate::symbols::Module;
+use abacist_protocol::FileOffset;
+use abacist_protocol::record::Span;
+use foldhash::{HashMap, fast::FixedState};
+use hashbrown::{HashTable, hash_table::Entry};
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+const NOT_CODE: Error = Error::Damaged("a block does not hold whole instructions");
+
+/// An index into the modules of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ModuleId(u32);
+
+pub struct Block {
+    pub module: ModuleId,
+    pub offset: FileOffset,
+    /// Negative for a correction to another block.
+    pub executions: i64,
+    /// `None` until it is needed, or there is time to spare.
+    cost: Option<Cost>,
+    code_start: u32,
+    code_len: u16,
+}
+
+impl Block {
+    /// Completed by all of its executions.
+    pub fn instructions(&self) -> i128 {
+        i128::from(self.executions) * i128::from(self.cost.map_or(0, |cost| cost.instructions))
+    }
+
+    fn code<'a>(&self, all: &'a [u8]) -> &'a [u8] {
+        &all[self.code_start as usize..][..self.code_len.into()]
+    }
+}
+
+/// What a counter counts.
+#[derive(Clone)]
+pub enum Counted {
+    Block(u32),
+    Jit(Rc<JitBlock>),
+}
+
+pub struct JitBlock {
+    cost: Cost,
+    code: Box<[u8]>,
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    modules: Vec<Rc<Module>>,
+    module_ids: HashMap<Rc<Module>, ModuleId>,
+    blocks: Vec<Block>,
+    /// Each block's hash and index. Keeping the hash lets the table grow without visiting the blocks.
+    index: HashTable<(u32, u32)>,
+    code: Vec<u8>,
+    /// The blocks before this one have been decoded.
+    decoded: usize,
+    decoder: Decoder,
+    jit_instructions: i128,
+}
+
+impl Blocks {
+    /// In the order that they appeared.
+    pub fn all(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    pub fn code(&self, block: &Block) -> &[u8] {
+        block.code(&self.code)
+    }
+
+    pub fn module(&self, id: ModuleId) -> &Module {
+        &self.modules[id.0 as usize]
+    }
+
+    pub fn jit_instructions(&self) -> i128 {
+        self.jit_instructions
+    }
+
+    pub(super) fn intern_module(&mut self, module: Module) -> ModuleId {
+        *self.module_ids.entry(Rc::new(module)).or_insert_with_key(|module| {
+            self.modules.push(Rc::clone(module));
+            ModuleId(self.modules.len() as u32 - 1)
+        })
+    }
+
+    /// The block at `span` of `code`, which starts at `origin` if a file holds it.
+    pub(super) fn intern(
+        &mut self,
+        origin: Option<(ModuleId, FileOffset)>,
+        code: &[u8],
+        span: Span,
+    ) -> Result<Counted> {
+        let code = code.get(span.start.into()..).and_then(|rest| rest.get(..span.len.into()));
+        let code = code.ok_or(Error::Damaged("a block lies outside its code"))?;
+        let Some((module, offset)) = origin else {
+            let cost = self.decoder.cost(code).ok_or(NOT_CODE)?;
+            return Ok(Counted::Jit(Rc::new(JitBlock { cost, code: code.into() })));
+        };
+        let offset = offset + span.start.into();
+        let hash = FixedState::default().hash_one((module, offset, code)) as u32;
+        // The table takes its tags from the top of a hash and its buckets from the bottom.
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let is_same = |&(other_hash, index): &(u32, u32)| {
+            let other = &self.blocks[index as usize];
+            other_hash == hash && (other.module, other.offset) == (module, offset) && other.code(&self.code) == code
+        };
+        Ok(Counted::Block(match self.index.entry(widen(hash), is_same, |&(hash, _)| widen(hash)) {
+            Entry::Occupied(known) => known.get().1,
+            Entry::Vacant(vacancy) => {
+                let code_start = self.code.len().try_into().map_err(|_| Error::Damaged("over 4 GiB of code ran"))?;
+                let index = self.blocks.len() as u32;
+                self.code.extend_from_slice(code);
+                self.blocks.push(Block { module, offset, executions: 0, cost: None, code_start, code_len: span.len });
+                vacancy.insert((hash, index));
+                index
+            }
+        }))
+    }
+
+    pub(super) fn intern_part(&mut self, whole: &Counted, span: Span) -> Result<Counted> {
+        match whole {
+            Counted::Jit(block) => self.intern(None, &block.code, span),
+            Counted::Block(index) => {
+                let block = &self.blocks[*index as usize];
+                let code = self.code(block).to_vec();
+                self.intern(Some((block.module, block.offset)), &code, span)
+            }
+        }
+    }
+
+    pub(super) fn cost(&mut self, counted: &Counted) -> Result<Cost> {
+        match counted {
+            Counted::Jit(block) => Ok(block.cost),
+            Counted::Block(index) => self.decode(*index as usize).ok_or(NOT_CODE),
+        }
+    }
+
+    pub(super) fn add_executions(&mut self, counted: &Counted, executions: i64) {
+        match counted {
+            Counted::Jit(block) => {
+                self.jit_instructions += i128::from(executions) * i128::from(block.cost.instructions)
+            }
+            Counted::Block(index) => self.blocks[*index as usize].executions += executions,
+        }
+    }
+
+    /// Does now what would otherwise delay the report.
+    pub(super) fn decode_new_blocks(&mut self) {
+        for index in std::mem::replace(&mut self.decoded, self.blocks.len())..self.blocks.len() {
+            self.decode(index);
+        }
+    }
+
+    fn decode(&mut self, index: usize) -> Option<Cost> {
+        let block = &mut self.blocks[index];
+        if block.cost.is_none() {
+            block.cost = self.decoder.cost(block.code(&self.code));
+        }
+        block.cost
+    }
+}

@@ -1,0 +1,124 @@
+//! What is known of one journal: its modules, what its counters count, and its open slabs.
+
+use super::blocks::{Blocks, Counted, ModuleId};
+use super::ledger::ThreadKey;
+use super::shared_vec::SharedVec;
+use crate::error::{Error, Result};
+use crate::store::Store;
+use crate::symbols::{FileIdentity, Module};
+use abacist_protocol::record::{self, Code, Part, Span};
+use abacist_protocol::store::{CounterId, JournalId, SLAB_COUNTERS, SlabId};
+use foldhash::HashMap;
+use std::rc::Rc;
+
+pub struct Journal {
+    pub id: JournalId,
+    /// The first journal of this address space, which names its lock.
+    first: JournalId,
+    /// How many bytes of records have been applied.
+    pub consumed: u64,
+    pub flushed: bool,
+    pub slabs: HashMap<SlabId, ThreadKey>,
+    modules: Rc<HashMap<u32, ModuleId>>,
+    /// From [`CounterId::FIRST`] on.
+    counters: SharedVec<Counted>,
+}
+
+/// Whether an address space still exists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    Alive,
+    Ended,
+    /// It has not started or is between locks, unless it died at such a moment.
+    Unlocked,
+}
+
+impl Journal {
+    /// The first journal of a new program.
+    pub fn new(id: JournalId) -> Self {
+        Self {
+            id,
+            first: id,
+            consumed: 0,
+            flushed: false,
+            slabs: HashMap::default(),
+            modules: Rc::default(),
+            counters: SharedVec::default(),
+        }
+    }
+
+    pub fn after_fork(&self, id: JournalId) -> Self {
+        Self { modules: Rc::clone(&self.modules), counters: self.counters.clone(), ..Self::new(id) }
+    }
+
+    pub fn after_flush(&self, id: JournalId) -> Self {
+        Self { first: self.first, ..Self::new(id) }
+    }
+
+    /// Its address space's state, and the length of its records, which is final if that has ended.
+    pub fn inspect(&self, store: &Store) -> Result<(Life, u64)> {
+        let before = store.journal_header(self.id)?;
+        if store.is_locked(self.first)? {
+            return Ok((Life::Alive, before.committed));
+        }
+        let after = store.journal_header(self.id)?;
+        let life = match after.lock_epoch {
+            epoch if epoch != before.lock_epoch => Life::Alive,
+            epoch if epoch % 2 == 1 => Life::Ended,
+            _ => Life::Unlocked,
+        };
+        Ok((life, after.committed))
+    }
+
+    /// How many counters of a slab have a meaning.
+    pub fn slab_len(&self) -> usize {
+        CounterId::FIRST.0 as usize + self.counters.len()
+    }
+
+    pub fn counter(&self, id: CounterId) -> Result<&Counted> {
+        let index = id.0.checked_sub(CounterId::FIRST.0);
+        index.and_then(|index| self.counters.get(index as usize)).ok_or(Error::Damaged("a counter has no block"))
+    }
+
+    pub fn define_module(&mut self, record: record::Module, tail: &[u8], blocks: &mut Blocks) -> Result<()> {
+        let record::Module { id, kind, device, inode, size, modified_ns } = record;
+        let module = match kind {
+            record::Module::FILE => Module::File {
+                path: super::path_from(tail),
+                identity: FileIdentity { device, inode, size, modified_ns },
+            },
+            record::Module::VDSO => Module::Vdso(tail.into()),
+            _ => return Err(Error::Damaged("a module is of no known kind")),
+        };
+        if id == 0 || Rc::make_mut(&mut self.modules).insert(id, blocks.intern_module(module)).is_some() {
+            return Err(Error::Damaged("two modules have one id"));
+        }
+        Ok(())
+    }
+
+    pub fn define_code(&mut self, record: Code, tail: &[u8], blocks: &mut Blocks) -> Result<()> {
+        let origin = match record.module {
+            0 => None,
+            id => Some((*self.modules.get(&id).ok_or(Error::Damaged("code has no module"))?, record.offset)),
+        };
+        let split = tail.split_at_checked(record.blocks as usize * size_of::<Span>());
+        let (spans, code) = split.ok_or(Error::Damaged("a record is too short for its blocks"))?;
+        for span in spans.chunks_exact(size_of::<Span>()) {
+            self.define(blocks.intern(origin, code, bytemuck::pod_read_unaligned(span))?)?;
+        }
+        Ok(())
+    }
+
+    pub fn define_part(&mut self, record: Part, blocks: &mut Blocks) -> Result<()> {
+        let part = blocks.intern_part(self.counter(record.block)?, record.span)?;
+        self.define(part)
+    }
+
+    fn define(&mut self, counted: Counted) -> Result<()> {
+        if self.slab_len() == SLAB_COUNTERS as usize {
+            return Err(Error::Damaged("there are more counters than a slab holds"));
+        }
+        self.counters.push(counted);
+        Ok(())
+    }
+}

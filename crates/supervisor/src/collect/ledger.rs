@@ -1,0 +1,155 @@
+//! Who ran, and what became of them: all that outlasts a journal, apart from its blocks.
+
+use super::path_from;
+use super::run::{Process, Refused, Run, Thread, Totals, Unfollowed, non_negative};
+use crate::arch::Cost;
+use crate::error::{Error, Result};
+use abacist_protocol::record::{self, Image, SlabOpened};
+use abacist_protocol::store::JournalId;
+use foldhash::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+/// A thread's image and its own id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ThreadKey {
+    image: u64,
+    thread: u64,
+}
+
+/// A sum of costs. Signed, since corrections subtract, and too wide to overflow.
+#[derive(Clone, Copy, Default)]
+pub struct Sum([i128; 5]);
+
+impl Sum {
+    pub fn add(&mut self, cost: Cost, executions: i64) {
+        let each = [cost.instructions, cost.branches, cost.conditional_branches, cost.loads, cost.stores];
+        for (sum, each) in self.0.iter_mut().zip(each) {
+            *sum += i128::from(each) * i128::from(executions);
+        }
+    }
+
+    pub fn instructions(&self) -> i128 {
+        self.0[0]
+    }
+
+    fn totals(self) -> Result<Totals> {
+        let [instructions, branches, conditional_branches, loads, stores] = self.0.map(non_negative);
+        Ok(Totals {
+            instructions: instructions?,
+            branches: branches?,
+            conditional_branches: conditional_branches?,
+            loads: loads?,
+            stores: stores?,
+        })
+    }
+}
+
+struct ThreadAccount {
+    tid: u64,
+    instructions: i128,
+}
+
+/// Maps are ordered by id, which is the order that things began in.
+#[derive(Default)]
+pub struct Ledger {
+    sum: Sum,
+    images: BTreeMap<u64, Process>,
+    commands: HashSet<Rc<[u8]>>,
+    threads: BTreeMap<ThreadKey, ThreadAccount>,
+    threads_cut_short: u64,
+    unfollowed: BTreeMap<u64, Unfollowed>,
+    refusals: Vec<Refused>,
+    fatalities: Vec<(u64, String)>,
+    notes: BTreeSet<String>,
+}
+
+impl Ledger {
+    pub fn instructions(&self) -> i128 {
+        self.sum.instructions()
+    }
+
+    pub fn open_image(&mut self, image: Image, arguments: &[u8]) -> Result<()> {
+        let command = if image.forked_from != 0 {
+            let parent = self.images.get(&image.forked_from).ok_or(Error::Damaged("a process has no parent"))?;
+            Rc::clone(&parent.command)
+        } else {
+            let command = self.commands.get(arguments).cloned().unwrap_or_else(|| arguments.into());
+            self.commands.insert(Rc::clone(&command));
+            command
+        };
+        let forked = image.forked_from != 0;
+        let process = Process { pid: image.pid, command, forked, instructions: 0, still_running: false };
+        match self.images.insert(image.id, process) {
+            None => Ok(()),
+            Some(_) => Err(Error::Damaged("two processes have one id")),
+        }
+    }
+
+    pub fn open_thread(&mut self, slab: SlabOpened) -> Result<ThreadKey> {
+        if !self.images.contains_key(&slab.image) {
+            return Err(Error::Damaged("a thread has no process"));
+        }
+        let key = ThreadKey { image: slab.image, thread: slab.thread };
+        self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, instructions: 0 });
+        Ok(key)
+    }
+
+    pub fn credit(&mut self, thread: ThreadKey, sum: Sum) {
+        self.threads.entry(thread).and_modify(|account| account.instructions += sum.instructions());
+        for (total, part) in self.sum.0.iter_mut().zip(sum.0) {
+            *total += part;
+        }
+    }
+
+    pub fn mark_cut_short(&mut self) {
+        self.threads_cut_short += 1;
+    }
+
+    pub fn mark_still_running(&mut self, thread: ThreadKey) {
+        self.images.entry(thread.image).and_modify(|process| process.still_running = true);
+    }
+
+    pub fn add_unfollowed(&mut self, record: record::Unfollowed, path: &[u8]) {
+        self.unfollowed.insert(record.journal.0, Unfollowed { path: path_from(path), reason: record.reason });
+    }
+
+    /// Returns whether there was one.
+    pub fn withdraw_unfollowed(&mut self, journal: JournalId) -> bool {
+        self.unfollowed.remove(&journal.0).is_some()
+    }
+
+    pub fn add_refusal(&mut self, record: record::Refused, path: &[u8]) {
+        self.refusals.push(Refused { path: path_from(path), reason: record.reason, errno: record.errno as i32 });
+    }
+
+    pub fn add_fatality(&mut self, pid: u64, text: &[u8]) {
+        self.fatalities.push((pid, String::from_utf8_lossy(text).trim_end().into()));
+    }
+
+    pub fn add_note(&mut self, text: &[u8]) {
+        self.notes.insert(String::from_utf8_lossy(text).trim_end().into());
+    }
+
+    pub fn close(mut self) -> Result<Run> {
+        let totals = self.sum.totals()?;
+        let mut threads = Vec::with_capacity(self.threads.len());
+        for (key, account) in self.threads {
+            let instructions = non_negative(account.instructions)?;
+            self.images.entry(key.image).and_modify(|process| {
+                process.instructions = process.instructions.saturating_add(instructions);
+                threads.push(Thread { pid: process.pid, tid: account.tid, instructions });
+            });
+        }
+        Ok(Run {
+            totals: (!self.images.is_empty()).then_some(totals),
+            processes: self.images.into_values().collect(),
+            threads,
+            threads_cut_short: self.threads_cut_short,
+            unfollowed: self.unfollowed.into_values().collect(),
+            refusals: self.refusals,
+            fatalities: self.fatalities,
+            notes: self.notes,
+        })
+    }
+}

@@ -1,0 +1,238 @@
+//! Reads the store while the program runs, and folds each finished thread and address space into sums, so that
+//! their pages can be released and little is left to do at the end.
+//!
+//! The program can write to the store by accident. Whatever is inconsistent or impossible is an error.
+
+mod blocks;
+mod journal;
+mod ledger;
+mod run;
+mod shared_vec;
+
+pub use blocks::{Block, Blocks, ModuleId};
+pub use run::{Process, Refused, Run, Thread, Totals, non_negative};
+
+use crate::error::{Error, Result};
+use crate::store::Store;
+use abacist_protocol::record::Record;
+use abacist_protocol::store::{CounterId, JournalId, SlabId};
+use journal::{Journal, Life};
+use ledger::{Ledger, Sum, ThreadKey};
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Instant;
+
+/// Ids from here on would lie outside the store.
+const ID_LIMIT: u64 = (1 << 33) - 1;
+/// Records are read this many bytes at a time, unless one is longer.
+const READ_WINDOW: usize = 32 << 10;
+/// Far more often than any processor can run a block, so that a stray value in a counter is noticed.
+const MOST_EXECUTIONS_PER_NANOSECOND: u64 = 32;
+
+pub struct Collector {
+    store: Store,
+    started: Instant,
+    /// By id. A journal is announced by an older one, so one pass in order meets every journal.
+    journals: BTreeMap<u64, Journal>,
+    blocks: Blocks,
+    ledger: Ledger,
+    buffer: Vec<u8>,
+}
+
+impl Collector {
+    pub fn new(store: Store) -> Self {
+        Self {
+            store,
+            started: Instant::now(),
+            journals: BTreeMap::from([(JournalId::ROOT.0, Journal::new(JournalId::ROOT))]),
+            blocks: Blocks::default(),
+            ledger: Ledger::default(),
+            buffer: Vec::new(),
+        }
+    }
+
+    pub fn blocks(&self) -> &Blocks {
+        &self.blocks
+    }
+
+    pub fn open_journals(&self) -> usize {
+        self.journals.len()
+    }
+
+    /// Takes in what has happened since the last call.
+    pub fn poll(&mut self) -> Result<()> {
+        let mut unvisited = std::mem::take(&mut self.journals);
+        while let Some((id, mut journal)) = unvisited.pop_first() {
+            if self.catch_up(&mut journal, &mut unvisited)? == Life::Ended {
+                self.retire(&journal)?;
+            } else {
+                self.journals.insert(id, journal);
+            }
+        }
+        self.blocks.decode_new_blocks();
+        Ok(())
+    }
+
+    /// A running total, which misses the newest blocks.
+    pub fn instructions_so_far(&mut self) -> Result<u64> {
+        let mut instructions = self.ledger.instructions();
+        let journals = std::mem::take(&mut self.journals);
+        for journal in journals.values() {
+            for &slab in journal.slabs.keys() {
+                instructions += self.read_slab(journal, slab, false)?.0.instructions();
+            }
+        }
+        self.journals = journals;
+        Ok(instructions.try_into().unwrap_or(0))
+    }
+
+    /// Ends the run. What is still running is counted up to now.
+    pub fn finish(mut self) -> Result<(Run, Blocks)> {
+        let mut unvisited = std::mem::take(&mut self.journals);
+        while let Some((_, mut journal)) = unvisited.pop_first() {
+            if self.catch_up(&mut journal, &mut unvisited)? == Life::Alive {
+                for (&slab, &thread) in &journal.slabs {
+                    let (sum, _) = self.read_slab(&journal, slab, true)?;
+                    self.ledger.credit(thread, sum);
+                    self.ledger.mark_still_running(thread);
+                }
+            } else {
+                // Not released: a journal that is merely between locks is still in use.
+                for (&slab, &thread) in &journal.slabs {
+                    self.fold(&journal, slab, thread)?;
+                }
+            }
+        }
+        Ok((self.ledger.close()?, self.blocks))
+    }
+
+    /// Applies the journal's new records. The journals that they announce join `younger`.
+    fn catch_up(&mut self, journal: &mut Journal, younger: &mut BTreeMap<u64, Journal>) -> Result<Life> {
+        let (life, committed) = journal.inspect(&self.store)?;
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut window = READ_WINDOW;
+        while journal.consumed != committed {
+            let unread = committed.checked_sub(journal.consumed).ok_or(Error::Damaged("a journal has shrunk"))?;
+            let len = window.min(unread as usize);
+            buffer.resize(buffer.len().max(len), 0);
+            self.store.read_records(journal.id, journal.consumed, &mut buffer[..len])?;
+            let mut rest = &buffer[..len];
+            while let Some((record, tail)) = Record::parse(&mut rest) {
+                self.apply(record, tail, journal, younger)?;
+            }
+            match len - rest.len() {
+                0 if len as u64 == unread => return Err(Error::Damaged("a record is malformed")),
+                0 => window *= 2,
+                parsed => journal.consumed += parsed as u64,
+            }
+        }
+        self.buffer = buffer;
+        Ok(if journal.flushed { Life::Ended } else { life })
+    }
+
+    fn apply(
+        &mut self,
+        record: Record,
+        tail: &[u8],
+        journal: &mut Journal,
+        younger: &mut BTreeMap<u64, Journal>,
+    ) -> Result<()> {
+        let parent = journal.id;
+        let mut announce = |next: Journal| {
+            if (parent.0 + 1..ID_LIMIT).contains(&next.id.0) && younger.insert(next.id.0, next).is_none() {
+                Ok(())
+            } else {
+                Err(Error::Damaged("a journal has an impossible id"))
+            }
+        };
+        match record {
+            Record::Code(code) => journal.define_code(code, tail, &mut self.blocks)?,
+            Record::Part(part) => journal.define_part(part, &mut self.blocks)?,
+            Record::Module(module) => journal.define_module(module, tail, &mut self.blocks)?,
+            Record::Image(image) => self.ledger.open_image(image, tail)?,
+            Record::SlabOpened(opened) => {
+                let thread = self.ledger.open_thread(opened)?;
+                if opened.slab.0 >= ID_LIMIT || journal.slabs.insert(opened.slab, thread).is_some() {
+                    return Err(Error::Damaged("a slab has an impossible id"));
+                }
+            }
+            Record::SlabClosed(closed) => {
+                let thread = journal.slabs.remove(&closed.slab).ok_or(Error::Damaged("a closed slab was not open"))?;
+                self.fold(journal, closed.slab, thread)?;
+                self.store.release_slab(closed.slab);
+            }
+            Record::Forked(forked) => announce(journal.after_fork(forked.journal))?,
+            Record::Executing(executing) => announce(Journal::new(executing.journal))?,
+            Record::Flushed(flushed) => {
+                journal.flushed = true;
+                announce(journal.after_flush(flushed.journal))?;
+            }
+            Record::Withdrawn(withdrawn) => {
+                let was_announced = younger.remove(&withdrawn.journal.0).is_some();
+                if was_announced {
+                    self.store.release_journal(withdrawn.journal);
+                }
+                // After a flush, the announcement may be older than this journal.
+                if !was_announced
+                    && self.journals.remove(&withdrawn.journal.0).is_none()
+                    && !self.ledger.withdraw_unfollowed(withdrawn.journal)
+                {
+                    return Err(Error::Damaged("a withdrawn journal was not announced"));
+                }
+            }
+            Record::Unfollowed(unfollowed) => self.ledger.add_unfollowed(unfollowed, tail),
+            Record::Refused(refused) => self.ledger.add_refusal(refused, tail),
+            Record::Fatal(fatal) => self.ledger.add_fatality(fatal.pid, tail),
+            Record::Note(_) => self.ledger.add_note(tail),
+        }
+        Ok(())
+    }
+
+    fn retire(&mut self, journal: &Journal) -> Result<()> {
+        for (&slab, &thread) in &journal.slabs {
+            self.fold(journal, slab, thread)?;
+            self.store.release_slab(slab);
+        }
+        self.store.release_journal(journal.id);
+        Ok(())
+    }
+
+    /// Adds a slab that is final to the sums.
+    fn fold(&mut self, journal: &Journal, slab: SlabId, thread: ThreadKey) -> Result<()> {
+        let (sum, was_running) = self.read_slab(journal, slab, true)?;
+        self.ledger.credit(thread, sum);
+        if was_running {
+            self.ledger.mark_cut_short();
+        }
+        Ok(())
+    }
+
+    /// The slab's sum, and whether its thread is in translated code.
+    fn read_slab(&mut self, journal: &Journal, slab: SlabId, credit_blocks: bool) -> Result<(Sum, bool)> {
+        let most =
+            (self.started.elapsed().as_secs() + 2).saturating_mul(1_000_000_000 * MOST_EXECUTIONS_PER_NANOSECOND);
+        let (mut sum, mut running) = (Sum::default(), false);
+        self.store.for_each_count(slab, journal.slab_len(), |index, count| {
+            let id = CounterId(index as u32);
+            if id == CounterId::RUNNING && count == 1 {
+                running = true;
+            } else if id == CounterId::RUNNING || count.unsigned_abs() > most {
+                return Err(Error::Damaged("a counter holds an impossible value"));
+            } else {
+                let counted = journal.counter(id)?;
+                sum.add(self.blocks.cost(counted)?, count);
+                if credit_blocks {
+                    self.blocks.add_executions(counted, count);
+                }
+            }
+            Ok(())
+        })?;
+        Ok((sum, running))
+    }
+}
+
+fn path_from(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

@@ -1,0 +1,95 @@
+//! `abacist count`: runs a program under the engine, collects while it runs, and reports.
+
+use crate::attribute::Attribution;
+use crate::cli::CountOptions;
+use crate::collect::{Collector, Run};
+use crate::error::{Error, Result};
+use crate::launch::{self, Ending, Job, Refusal, State};
+use crate::output::Output;
+use crate::report::{self, Progress, Report};
+use crate::{arch, store::Store};
+use abacist_protocol::store::Settings;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// Returns the exit status.
+pub fn run(options: &CountOptions) -> Result<u8> {
+    if !arch::HAS_ENGINE {
+        return Err(Error::NoEngineForProcessor);
+    }
+    let json = options.json.as_deref().map(Output::prepare).transpose()?;
+    let program = launch::find_program(&options.command[0])?;
+    let store = Store::create(Settings {
+        cache_bytes: options.cache_bytes.unwrap_or(0),
+        generic_templates: options.generic_templates.into(),
+    })?;
+    let mut job = Job::start(&store, &program, &options.command)?;
+
+    let mut attribution = Attribution::default();
+    let (ending, collector) = supervise(&mut job, Collector::new(store), &mut attribution)?;
+    let (mut run, blocks) = collector?.finish()?;
+    check_engine_did_its_job(&mut run, &program, job.pid(), ending)?;
+    let (functions, notes) = attribution.functions(&blocks)?;
+    run.notes.extend(notes);
+
+    let report = Report { command: &options.command, ending, run, functions, per_thread: options.per_thread };
+    report::show(&report::text(&report, options.top));
+    if let Some(json) = json {
+        json.write(|out| report::json(&report, out))?;
+    }
+    Ok(ending.exit_status())
+}
+
+/// Waits for the program to end. A failure to collect is held back until then: it must not cost the program its run.
+fn supervise(
+    job: &mut Job,
+    collector: Collector,
+    attribution: &mut Attribution,
+) -> Result<(Ending, Result<Collector>)> {
+    let started = Instant::now();
+    let mut progress = Progress::new(started);
+    let mut collector = Ok(collector);
+    loop {
+        let journals = collector.as_ref().map_or(0, Collector::open_journals);
+        match job.wait(pause(started.elapsed(), journals))? {
+            State::Ended(ending) => return Ok((ending, collector)),
+            State::Stopped(signal) => {
+                progress.hide();
+                job.stop_until_continued(signal);
+            }
+            State::Running => {
+                collector = collector.and_then(|mut collector| {
+                    collector.poll()?;
+                    attribution.place_new_blocks(collector.blocks());
+                    progress.update(|| collector.instructions_so_far())?;
+                    Ok(collector)
+                });
+            }
+        }
+    }
+}
+
+/// The time between polls. A share of the run so far leaves little work for the end, yet a long run is seldom
+/// interrupted; each open journal costs a few system calls, so many of them stretch the pause.
+fn pause(elapsed: Duration, journals: usize) -> Duration {
+    let share = (elapsed / 32).clamp(Duration::from_micros(200), Duration::from_millis(25));
+    share.max(Duration::from_micros(100).saturating_mul(journals as u32))
+}
+
+/// Turns the engine's failures into an error if they cost the program itself, and into notes if they cost a child.
+fn check_engine_did_its_job(run: &mut Run, program: &Path, root_pid: u64, ending: Ending) -> Result<()> {
+    let started = !run.processes.is_empty() || !run.unfollowed.is_empty();
+    for refused in std::mem::take(&mut run.refusals) {
+        if !started {
+            return Err(Refusal::new(program, refused).into());
+        }
+        run.notes.insert(Refusal::new(&refused.path.clone(), refused).to_string());
+    }
+    for (pid, text) in std::mem::take(&mut run.fatalities) {
+        if pid == root_pid {
+            return Err(Error::EngineGaveUp(text));
+        }
+        run.notes.insert(format!("The engine gave up on process {pid} and ended it: {text}"));
+    }
+    if started { Ok(()) } else { Err(Error::NeverStarted(ending)) }
+}

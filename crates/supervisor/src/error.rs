@@ -1,0 +1,81 @@
+//! Everything that can stop a command, each with its cause, its cure and its exit status.
+
+use crate::launch::{Ending, Refusal};
+use crate::report::printable;
+use abacist_protocol::EXIT_OWN_ERROR;
+use std::{io, path::PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "`count` needs an x86-64 processor, and this abacist was built for {}\n\
+         help: run it on an x86-64 machine",
+        std::env::consts::ARCH
+    )]
+    NoEngineForProcessor,
+
+    #[error(
+        "cannot start the engine {}: {cause}\n\
+         help: abacist-engine must be beside abacist; `cargo build --release` and `cargo install` make both",
+        printable(path)
+    )]
+    EngineUnusable { path: PathBuf, cause: io::Error },
+
+    #[error(
+        "the file size limit is too low for the sparse memory file that holds the counts\n\
+         help: run abacist with `ulimit -f unlimited`, or lower only the soft limit (`ulimit -S -f`)"
+    )]
+    FileSizeLimit,
+
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+
+    #[error(
+        "the engine {0} before the program started\n\
+         help: check that abacist and abacist-engine are of one build, and that `ulimit` leaves them room"
+    )]
+    NeverStarted(Ending),
+
+    #[error("the engine gave up on the program: {0}")]
+    EngineGaveUp(String),
+
+    #[error(
+        "the counts are damaged ({0}), so none are reported\n\
+         help: a stray write by the program can do this; if it has no memory errors, please report a bug in abacist"
+    )]
+    Damaged(&'static str),
+
+    #[error(
+        "cannot expand the file name {}: {problem}\n\
+         help: file names may hold %p (process id), %q{{VAR}} (a variable that is set) and %% (a percent sign)",
+        printable(pattern)
+    )]
+    BadFileName { pattern: PathBuf, problem: String },
+
+    #[error(
+        "cannot write {}: {cause}\n\
+         help: name a writable file in a writable directory with free space, or - for standard output",
+        printable(path)
+    )]
+    Unwritable { path: PathBuf, cause: io::Error },
+
+    #[error("cannot {action}: {cause}\nhelp: check the limits (`ulimit -a`) and any sandbox that abacist runs in")]
+    System { action: &'static str, cause: io::Error },
+}
+
+impl Error {
+    /// For `map_err` on a system call that only a limit or a sandbox makes fail.
+    pub fn system<E: Into<io::Error>>(action: &'static str) -> impl Fn(E) -> Self {
+        move |cause| Self::System { action, cause: cause.into() }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Refused(refusal) => refusal.exit_status(),
+            Self::NeverStarted(killed @ Ending::Killed(_)) => killed.exit_status(),
+            _ => EXIT_OWN_ERROR,
+        }
+    }
+}

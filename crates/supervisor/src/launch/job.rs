@@ -1,0 +1,150 @@
+//! The running program, and the supervisor as its stand-in: whoever started abacist sees the program's stops and
+//! exit status, and their signals reach the program.
+//!
+//! The two share a process group, so the terminal signals both. No signal that can be blocked acts on the
+//! supervisor directly; it ends when the program ends, and stops when the program stops.
+
+use crate::error::{Error, Result};
+use crate::os::{self, Received, Sidekick, Signal, SignalSet};
+use crate::store::Store;
+use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
+use rustix::process::{Pid, WaitOptions, getpgid, getpgrp, getpid, getsid};
+use std::ffi::OsString;
+use std::os::fd::{AsFd, AsRawFd};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+use std::{fmt, io};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(u8),
+    Killed(Signal),
+}
+
+impl Ending {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Exited(status) => status,
+            Self::Killed(signal) => 128 + signal.0 as u8,
+        }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "exited with status {status}"),
+            Self::Killed(signal) => write!(f, "was killed by {signal}"),
+        }
+    }
+}
+
+pub enum State {
+    Running,
+    Stopped(Signal),
+    Ended(Ending),
+}
+
+pub struct Job {
+    program: Pid,
+    signals: SignalSet,
+}
+
+impl Job {
+    /// Starts the file at `path` under the engine, with `arguments` as its whole `argv`.
+    pub fn start(store: &Store, path: &Path, arguments: &[OsString]) -> Result<Self> {
+        let own_path = std::env::current_exe().map_err(Error::system("find abacist's own file through /proc"))?;
+        let engine = own_path.with_file_name("abacist-engine");
+        let mut command = Command::new(&engine);
+        command.arg(abacist_protocol::BUILD.to_string()).arg(store.as_fd().as_raw_fd().to_string());
+        command.arg(path).args(arguments);
+        os::bequeath(&mut command, store.as_fd());
+
+        let signals = SignalSet::of(Signal::all());
+        signals.block();
+        // While SIGCHLD is ignored, the kernel discards exit statuses.
+        Signal(SIGCHLD).set_ignored(false);
+        match command.spawn() {
+            Ok(child) => Ok(Self { program: Pid::from_child(&child), signals }),
+            Err(cause) if matches!(cause.raw_os_error(), Some(libc::ENOENT | libc::EACCES | libc::ENOEXEC)) => {
+                Err(Error::EngineUnusable { path: engine, cause })
+            }
+            Err(cause) => Err(Error::system("start a process")(cause)),
+        }
+    }
+
+    pub fn pid(&self) -> u64 {
+        self.program.as_raw_pid() as u64
+    }
+
+    /// Waits for a signal or the timeout, and says how the program stands.
+    pub fn wait(&mut self, timeout: Duration) -> Result<State> {
+        if let Some(received) = self.signals.take(timeout) {
+            self.relay(&received);
+        }
+        let changed = rustix::process::waitpid(Some(self.program), WaitOptions::NOHANG | WaitOptions::UNTRACED);
+        let Some((_, status)) = changed.map_err(Error::system("wait for the program"))? else {
+            return Ok(State::Running);
+        };
+        if let Some(signal) = status.stopping_signal() {
+            return Ok(State::Stopped(Signal(signal)));
+        }
+        // Ctrl-Z must work again if the report goes to a pager.
+        SignalSet::of([Signal(SIGTSTP)]).unblock();
+        Ok(State::Ended(match status.terminating_signal() {
+            Some(signal) => Ending::Killed(Signal(signal)),
+            None => Ending::Exited(status.exit_status().unwrap_or_default() as u8),
+        }))
+    }
+
+    /// Stops the supervisor with the signal that stopped the program, until either of them is continued.
+    pub fn stop_until_continued(&mut self, signal: Signal) {
+        let (supervisor, program) = (getpid(), self.program);
+        // A stopped process cannot notice that its child was continued or killed, so another watches for it.
+        let watcher = Sidekick::fork(|| {
+            while let Ok(stopped) = is_stopped(program) {
+                if !stopped {
+                    Signal(SIGCONT).send(supervisor);
+                }
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        });
+        let only = SignalSet::of([signal]);
+        signal.send(supervisor);
+        only.unblock();
+        only.block();
+        let watcher = watcher.ok().map(|watcher| watcher.pid());
+        if let Some(received) = SignalSet::of([Signal(SIGCONT)]).take(Duration::ZERO)
+            && (watcher.is_none() || received.sender != watcher)
+        {
+            self.relay(&received);
+        }
+    }
+
+    /// Passes a signal on, unless the program has had it already.
+    fn relay(&self, received: &Received) {
+        let is_for_program = match received.signal.0 {
+            SIGCHLD => false,
+            // The program signalled its own group, or its parent.
+            _ if received.sender == Some(self.program) => false,
+            // `fg` and `bg` continue the whole group.
+            SIGCONT => is_stopped(self.program).unwrap_or(true),
+            // A terminal that hangs up tells only the leader of its session.
+            SIGHUP if getsid(None) == Ok(getpid()) => true,
+            SIGHUP | SIGINT | SIGQUIT | SIGTSTP | SIGTTIN | SIGTTOU | SIGWINCH if received.from_kernel => {
+                getpgid(Some(self.program)) != Ok(getpgrp())
+            }
+            _ => true,
+        };
+        if is_for_program {
+            received.signal.send(self.program);
+        }
+    }
+}
+
+fn is_stopped(process: Pid) -> io::Result<bool> {
+    // The state follows the name, which is in parentheses and may hold any.
+    let stat = std::fs::read(format!("/proc/{}/stat", process.as_raw_pid()))?;
+    Ok(stat.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" T")))
+}

@@ -1,0 +1,86 @@
+//! The JSON report. Its keys are an interface: add to them, and change none.
+
+use super::Report;
+use crate::collect::{Thread, Totals};
+use crate::launch::{Ending, describe_obstacle};
+use serde::Serialize;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    totals: Option<Totals>,
+    exit_status: u8,
+    signal: Option<i32>,
+    functions: Vec<Function<'a>>,
+    processes: Vec<Process<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threads: Option<&'a [Thread]>,
+    threads_cut_short: u64,
+    unfollowed: Vec<Unfollowed<'a>>,
+    notes: &'a BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: String,
+    object: Cow<'a, str>,
+    instructions: u64,
+}
+
+#[derive(Serialize)]
+struct Process<'a> {
+    command: Vec<Cow<'a, str>>,
+    pid: u64,
+    instructions: u64,
+    forked: bool,
+    still_running: bool,
+}
+
+#[derive(Serialize)]
+struct Unfollowed<'a> {
+    path: Cow<'a, str>,
+    reason: &'static str,
+}
+
+/// Bytes that are not UTF-8 become U+FFFD.
+pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let run = &report.run;
+    let functions = report.functions.iter().map(|function| Function {
+        name: function.name.to_string(),
+        object: function.object.to_string_lossy(),
+        instructions: function.instructions,
+    });
+    let processes = run.processes.iter().map(|process| Process {
+        command: process.arguments().map(|argument| argument.to_string_lossy()).collect(),
+        pid: process.pid,
+        instructions: process.instructions,
+        forked: process.forked,
+        still_running: process.still_running,
+    });
+    let unfollowed = run
+        .unfollowed
+        .iter()
+        .map(|program| Unfollowed { path: program.path.to_string_lossy(), reason: describe_obstacle(program.reason) });
+    let document = Document {
+        schema: SCHEMA,
+        totals: run.totals,
+        exit_status: report.ending.exit_status(),
+        signal: match report.ending {
+            Ending::Killed(signal) => Some(signal.0),
+            Ending::Exited(_) => None,
+        },
+        functions: functions.collect(),
+        processes: processes.collect(),
+        threads: report.per_thread.then_some(&run.threads),
+        threads_cut_short: run.threads_cut_short,
+        unfollowed: unfollowed.collect(),
+        notes: &run.notes,
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    out.write_all(b"\n")
+}

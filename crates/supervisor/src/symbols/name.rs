@@ -1,0 +1,86 @@
+//! A function's name, which is demangled only when it is displayed.
+
+use std::ffi::OsStr;
+use std::fmt::{self, Write};
+
+/// Substitutions let a short mangled name stand for an exponentially long one.
+const LONGEST_DEMANGLED: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Name<'a> {
+    /// As the symbol table has it.
+    Symbol(&'a [u8]),
+    /// The PLT stub of this symbol.
+    Stub(&'a [u8]),
+    /// A function with no symbol, at the address that `objdump` shows for it.
+    Stripped {
+        file: &'a OsStr,
+        address: u64,
+    },
+    Plain(&'static str),
+}
+
+impl fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Symbol(symbol) => demangle(symbol, f),
+            Self::Stub(symbol) => demangle(symbol, f).and_then(|()| f.write_str("@plt")),
+            Self::Stripped { file, address } => write!(f, "{}+{address:#x}", file.display()),
+            Self::Plain(text) => f.write_str(text),
+        }
+    }
+}
+
+/// Splits `name@VERSION` or `name@@VERSION` before the first `@`.
+pub fn split_version(symbol: &[u8]) -> (&[u8], &[u8]) {
+    symbol.split_at(symbol.iter().position(|&byte| byte == b'@').filter(|&at| at > 0).unwrap_or(symbol.len()))
+}
+
+fn demangle(symbol: &[u8], f: &mut fmt::Formatter) -> fmt::Result {
+    let symbol = String::from_utf8_lossy(split_version(symbol).0);
+    // Both demanglers also accept plain words, such as `i` for `int`.
+    if symbol.starts_with("_Z") || symbol.starts_with("_R") {
+        if let Ok(rust) = rustc_demangle::try_demangle(&symbol) {
+            return write!(f, "{rust:#}");
+        }
+        if let Some(cpp) = demangle_cpp(&symbol) {
+            return f.write_str(&cpp);
+        }
+    }
+    f.write_str(&symbol)
+}
+
+fn demangle_cpp(symbol: &str) -> Option<String> {
+    struct Bounded(String);
+    impl Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() <= LONGEST_DEMANGLED { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+    let mut out = Bounded(String::new());
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    cpp_demangle::Symbol::new(symbol.as_bytes()).ok()?.structured_demangle(&mut out, &options).ok()?;
+    Some(out.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_read_as_their_source_does() {
+        for (symbol, expected) in [
+            ("_ZN5shape4areaEdi", "shape::area(double, int)"),
+            ("_Z3maxIiET_S0_S0_", "max<int>(int, int)"),
+            ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
+            ("_RNvNtCs1234_4demo5shape4area", "demo::shape::area"),
+            ("memcpy@@GLIBC_2.14", "memcpy"),
+            ("i", "i"),
+            ("_Znonsense", "_Znonsense"),
+        ] {
+            assert_eq!(Name::Symbol(symbol.as_bytes()).to_string(), expected);
+        }
+        assert_eq!(Name::Stub(b"_Znwm").to_string(), "operator new(unsigned long)@plt");
+    }
+}
