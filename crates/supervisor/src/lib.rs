@@ -10,6 +10,8 @@ mod cli;
 mod collect;
 mod count;
 mod error;
+#[cfg(test)]
+mod fixtures;
 mod launch;
 mod os;
 mod output;

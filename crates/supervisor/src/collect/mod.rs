@@ -8,6 +8,8 @@ mod journal;
 mod ledger;
 mod run;
 mod shared_vec;
+#[cfg(test)]
+mod tests;
 
 pub use blocks::{Block, Blocks, ModuleId};
 pub use run::{Process, Refused, Run, Thread, Totals, non_negative};

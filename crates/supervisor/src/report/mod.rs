@@ -3,6 +3,8 @@
 mod fit;
 mod json;
 mod progress;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use json::json;

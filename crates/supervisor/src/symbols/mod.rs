@@ -6,6 +6,8 @@ mod frames;
 mod layout;
 mod name;
 mod plt;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
 
 pub use name::Name;
 
