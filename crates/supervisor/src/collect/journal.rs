@@ -70,6 +70,11 @@ impl Journal {
         Ok((life, after.committed))
     }
 
+    /// Whether the fork or exec that announced it has yet to complete.
+    pub fn is_awaiting_its_process(&self) -> bool {
+        self.consumed == 0 && self.first == self.id
+    }
+
     /// How many counters of a slab have a meaning.
     pub fn slab_len(&self) -> usize {
         CounterId::FIRST.0 as usize + self.counters.len()

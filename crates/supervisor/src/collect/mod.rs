@@ -93,19 +93,24 @@ impl Collector {
     /// Ends the run. What is still running is counted up to now.
     pub fn finish(mut self) -> Result<(Run, Blocks)> {
         let mut unvisited = std::mem::take(&mut self.journals);
+        let mut unstarted = 0;
         while let Some((_, mut journal)) = unvisited.pop_first() {
-            if self.catch_up(&mut journal, &mut unvisited)? == Life::Alive {
-                for (&slab, &thread) in &journal.slabs {
+            let life = self.catch_up(&mut journal, &mut unvisited)?;
+            unstarted += usize::from(journal.is_awaiting_its_process());
+            // Nothing is released: a journal that is merely between locks is still in use.
+            for (&slab, &thread) in &journal.slabs {
+                if life == Life::Alive {
                     let (sum, _) = self.read_slab(&journal, slab, true)?;
                     self.ledger.credit(thread, sum);
                     self.ledger.mark_still_running(thread);
-                }
-            } else {
-                // Not released: a journal that is merely between locks is still in use.
-                for (&slab, &thread) in &journal.slabs {
+                } else {
                     self.fold(&journal, slab, thread)?;
                 }
             }
+        }
+        if unstarted > 0 {
+            let note = format!("Forks or execs that had not completed by the end, and have no row: {unstarted}.");
+            self.ledger.add_note(note.as_bytes());
         }
         Ok((self.ledger.close()?, self.blocks))
     }

@@ -150,6 +150,13 @@ fn failed_execs_are_forgotten_and_notes_are_not_repeated() {
 }
 
 #[test]
+fn an_exec_that_never_arrives_is_noted() {
+    let (scribe, collector) = started();
+    scribe.append(0, Executing { journal: JournalId(11) }, &[]);
+    assert!(finish(collector).unwrap().notes.first().unwrap().ends_with("have no row: 1."));
+}
+
+#[test]
 fn finished_processes_and_threads_leave_no_pages_and_no_blocks() {
     let (scribe, mut collector) = started();
     let mut baseline = None;

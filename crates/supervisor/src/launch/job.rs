@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::os::{self, Received, Sidekick, Signal, SignalSet};
 use crate::store::Store;
 use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
-use rustix::process::{Pid, WaitOptions, getpgid, getpgrp, getpid, getsid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, getpgid, getpgrp, getpid, getsid, waitid};
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
@@ -49,6 +49,8 @@ pub enum State {
 pub struct Job {
     program: Pid,
     signals: SignalSet,
+    /// We passed on a stop signal, so the next SIGCONT is owed even if the stop has yet to happen.
+    relayed_stop: bool,
 }
 
 impl Job {
@@ -66,7 +68,7 @@ impl Job {
         // While SIGCHLD is ignored, the kernel discards exit statuses.
         Signal(SIGCHLD).set_ignored(false);
         match command.spawn() {
-            Ok(child) => Ok(Self { program: Pid::from_child(&child), signals }),
+            Ok(child) => Ok(Self { program: Pid::from_child(&child), signals, relayed_stop: false }),
             Err(cause) if matches!(cause.raw_os_error(), Some(libc::ENOENT | libc::EACCES | libc::ENOEXEC)) => {
                 Err(Error::EngineUnusable { path: engine, cause })
             }
@@ -99,10 +101,10 @@ impl Job {
     }
 
     /// Stops the supervisor with the signal that stopped the program, until either of them is continued.
-    pub fn stop_until_continued(&mut self, signal: Signal) {
+    pub fn stop_until_continued(&self, signal: Signal) {
         let (supervisor, program) = (getpid(), self.program);
         // A stopped process cannot notice that its child was continued or killed, so another watches for it.
-        let watcher = Sidekick::fork(|| {
+        let _watcher = Sidekick::fork(|| {
             while let Ok(stopped) = is_stopped(program) {
                 if !stopped {
                     Signal(SIGCONT).send(supervisor);
@@ -114,22 +116,15 @@ impl Job {
         signal.send(supervisor);
         only.unblock();
         only.block();
-        let watcher = watcher.ok().map(|watcher| watcher.pid());
-        if let Some(received) = SignalSet::of([Signal(SIGCONT)]).take(Duration::ZERO)
-            && (watcher.is_none() || received.sender != watcher)
-        {
-            self.relay(&received);
-        }
     }
 
     /// Passes a signal on, unless the program has had it already.
-    fn relay(&self, received: &Received) {
+    fn relay(&mut self, received: &Received) {
         let is_for_program = match received.signal.0 {
             SIGCHLD => false,
             // The program signalled its own group, or its parent.
             _ if received.sender == Some(self.program) => false,
-            // `fg` and `bg` continue the whole group.
-            SIGCONT => is_stopped(self.program).unwrap_or(true),
+            SIGCONT => std::mem::take(&mut self.relayed_stop) || self.is_left_stopped(),
             // A terminal that hangs up tells only the leader of its session.
             SIGHUP if getsid(None) == Ok(getpid()) => true,
             SIGHUP | SIGINT | SIGQUIT | SIGTSTP | SIGTTIN | SIGTTOU | SIGWINCH if received.from_kernel => {
@@ -138,8 +133,16 @@ impl Job {
             _ => true,
         };
         if is_for_program {
+            self.relayed_stop |= matches!(received.signal.0, SIGTSTP | SIGTTIN | SIGTTOU);
             received.signal.send(self.program);
         }
+    }
+
+    /// Whether the program is still in the stop that we last saw. `fg` continues it along with us, and it may have
+    /// stopped anew since.
+    fn is_left_stopped(&self) -> bool {
+        let peek = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        is_stopped(self.program).unwrap_or(true) && matches!(waitid(WaitId::Pid(self.program), peek), Ok(None))
     }
 }
 

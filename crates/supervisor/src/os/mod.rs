@@ -46,10 +46,6 @@ impl Sidekick {
         // SAFETY: `_exit` has no preconditions.
         unsafe { libc::_exit(0) }
     }
-
-    pub fn pid(&self) -> Pid {
-        self.0
-    }
 }
 
 impl Drop for Sidekick {

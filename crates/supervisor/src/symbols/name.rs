@@ -1,10 +1,17 @@
 //! A function's name, which is demangled only when it is displayed.
 
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use rustix::process::{Resource, getrlimit};
 use std::ffi::OsStr;
 use std::fmt::{self, Write};
+use std::sync::LazyLock;
 
 /// Substitutions let a short mangled name stand for an exponentially long one.
 const LONGEST_DEMANGLED: usize = 64 << 10;
+
+/// The C++ demangler recurses, at about 1 KiB a level, and we share the program's `ulimit -s`.
+static DEEPEST_NESTING: LazyLock<u32> =
+    LazyLock::new(|| (getrlimit(Resource::Stack).current.unwrap_or(u64::MAX) / 2048).clamp(1, 256) as u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Name<'a> {
@@ -59,8 +66,10 @@ fn demangle_cpp(symbol: &str) -> Option<String> {
         }
     }
     let mut out = Bounded(String::new());
-    let options = cpp_demangle::DemangleOptions::new().no_return_type();
-    cpp_demangle::Symbol::new(symbol.as_bytes()).ok()?.structured_demangle(&mut out, &options).ok()?;
+    let parsed = Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(*DEEPEST_NESTING)).ok()?;
+    parsed
+        .structured_demangle(&mut out, &DemangleOptions::new().no_return_type().recursion_limit(*DEEPEST_NESTING))
+        .ok()?;
     Some(out.0)
 }
 
