@@ -3,12 +3,13 @@
 mod exact;
 mod harness;
 mod oracle;
+mod transparency;
 
 use libtest_mimic::Arguments;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let groups = [exact::trials, oracle::trials];
+    let groups = [exact::trials, oracle::trials, transparency::trials];
     let has_engine = cfg!(target_arch = "x86_64");
     let trials = groups.iter().filter(|_| has_engine).flat_map(|group| group()).collect();
     // The runner prints each panic's message beside its test's name.

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 19] = [
     "args",
     "branches",
     "build",
@@ -26,6 +26,7 @@ const KEYS: [&str; 18] = [
     "stores",
     "threads",
     "uses",
+    "variants",
 ];
 const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-Wa,--fatal-warnings"];
 
@@ -111,10 +112,23 @@ impl Program {
         self
     }
 
+    /// The program built with each flag of its `@variants`, or just the program.
+    pub fn variants(&self) -> Vec<Self> {
+        let variant = |flag: &str| {
+            let suffix = flag.rsplit(',').next().unwrap().trim_start_matches('-').replace('-', "_");
+            Self { name: format!("{}::{suffix}", self.name), ..self.clone() }.with_flags([flag])
+        };
+        if self.value("variants").is_some() {
+            self.words("variants").map(variant).collect()
+        } else {
+            vec![self.clone()]
+        }
+    }
+
     /// A test of this program. It is ignored on a processor that lacks what the program needs.
-    pub fn trial(&self, variant: &str, body: impl FnOnce(&Self) + Send + 'static) -> Trial {
+    pub fn trial(&self, label: &str, body: impl FnOnce(&Self) + Send + 'static) -> Trial {
         let program = self.clone();
-        trial(format!("{}::{variant}", self.name), move || body(&program))
+        trial(format!("{}::{label}", self.name), move || body(&program))
             .with_ignored_flag(!self.words("needs").all(host_has))
     }
 

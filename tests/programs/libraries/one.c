@@ -1,0 +1,4 @@
+// @build -shared -fPIC
+int number(void) {
+    return 1;
+}
