@@ -6,7 +6,7 @@
 
 use abacist_protocol::store::CounterId;
 use core::mem::offset_of;
-use core::sync::atomic::AtomicU64;
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
 /// A general register, by its number in the instruction encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,15 +58,15 @@ pub struct Slots {
     /// Where the indirect branch in progress leads.
     pub target: AtomicU64,
     /// The exit by which translated code was left.
-    pub exit: AtomicU64,
+    pub exit: AtomicU32,
     /// The GS base that the guest believes it has.
     pub guest_gs: AtomicU64,
     /// How many more checked blocks may run before one reports to the engine.
     pub budget: AtomicU64,
 }
 
-pub const TARGET: u32 = offset_of!(Slots, target) as u32;
-pub const EXIT: u32 = offset_of!(Slots, exit) as u32;
+pub(crate) const TARGET: u32 = offset_of!(Slots, target) as u32;
+pub(crate) const EXIT: u32 = offset_of!(Slots, exit) as u32;
 pub(crate) const GUEST_GS: u32 = offset_of!(Slots, guest_gs) as u32;
 pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
 /// The distance from the slots to the first counter.

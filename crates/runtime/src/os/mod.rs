@@ -1,0 +1,42 @@
+//! What a C library and `std` would provide, and the assembly that joins translated code to Rust.
+//!
+//! All of the runtime's `unsafe` is here.
+#![allow(unsafe_code)]
+
+pub mod code;
+pub mod file;
+pub mod freestanding;
+pub mod gate;
+pub mod guest;
+pub mod heap;
+pub mod lock;
+pub mod memory;
+pub mod miss;
+pub mod signal;
+pub mod start;
+pub mod switch;
+pub mod sys;
+pub mod thread_block;
+
+pub use sys::Errno;
+
+pub const PAGE: u64 = 4096;
+
+pub const fn page_down(address: u64) -> u64 {
+    address & !(PAGE - 1)
+}
+
+pub const fn page_up(address: u64) -> u64 {
+    page_down(address.saturating_add(PAGE - 1))
+}
+
+/// The address of a label in this module's assembly.
+macro_rules! label {
+    ($name:ident) => {{
+        unsafe extern "C" {
+            static $name: u8;
+        }
+        &raw const $name as u64
+    }};
+}
+use label;
