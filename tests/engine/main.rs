@@ -2,6 +2,8 @@
 
 mod exact;
 mod harness;
+mod differential;
+mod interrupted;
 mod oracle;
 mod transparency;
 
@@ -9,7 +11,7 @@ use libtest_mimic::Arguments;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let groups = [exact::trials, oracle::trials, transparency::trials];
+    let groups = [exact::trials, oracle::trials, transparency::trials, interrupted::trials, differential::trials];
     let has_engine = cfg!(target_arch = "x86_64");
     let trials = groups.iter().filter(|_| has_engine).flat_map(|group| group()).collect();
     // The runner prints each panic's message beside its test's name.

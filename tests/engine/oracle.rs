@@ -3,8 +3,7 @@
 use crate::harness::arithmetic::evaluate;
 use crate::harness::count::{Mode, count};
 use crate::harness::process::Outcome;
-use crate::harness::program::{Program, source_path};
-use crate::harness::scratch::Scratch;
+use crate::harness::program::{Program, source_path, trace};
 use libtest_mimic::Trial;
 
 /// A step costs microseconds, so the oracle itself is checked only against the short assembly programs.
@@ -37,8 +36,5 @@ fn engine_agrees_with_oracle(program: &Program) {
 }
 
 fn single_step(program: &Program) -> (Outcome, u64) {
-    let scratch = Scratch::new();
-    let oracle = Program::at("tools/single_step.c").job().arg(scratch.join("steps"));
-    let outcome = program.job().under(&oracle).deadline_seconds(300).run().with_status(program.status());
-    (outcome, std::fs::read_to_string(scratch.join("steps")).unwrap().parse().unwrap())
+    trace("tools/single_step.c", program.job(), program.status())
 }

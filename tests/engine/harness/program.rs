@@ -1,6 +1,7 @@
 //! Finds and builds the programs under `tests/programs`. `tests/README.md` lists the `// @key value` lines.
 
-use super::process::Job;
+use super::process::{Job, Outcome};
+use super::scratch::Scratch;
 use super::{host_has, trial};
 use libtest_mimic::Trial;
 use std::fs::{self, File};
@@ -173,6 +174,14 @@ impl Program {
         };
         compiler.arg("-o").args([output, &self.source]).args(self.words("build")).args(&self.extra_flags)
     }
+}
+
+/// Runs a job under one of the ptrace tools, and returns the number that the tool writes.
+pub fn trace(tool: &str, job: Job, status: i32) -> (Outcome, u64) {
+    let scratch = Scratch::new();
+    let tool = Program::at(tool).job().arg(scratch.join("number"));
+    let outcome = job.under(&tool).deadline_seconds(300).run().with_status(status);
+    (outcome, fs::read_to_string(scratch.join("number")).unwrap().parse().unwrap())
 }
 
 fn go_cache() -> PathBuf {

@@ -86,6 +86,16 @@ static inline stack_t use_alternate_stack(int flags) {
     return stack;
 }
 
+// Returns its number. A tracer's steps cost far less when neither side has to wake another processor.
+static inline int stay_on_this_processor(void) {
+    cpu_set_t here;
+    int processor = sched_getcpu();
+    CPU_ZERO(&here);
+    CPU_SET(processor, &here);
+    CHECK(sched_setaffinity(0, sizeof here, &here) == 0);
+    return processor;
+}
+
 // Defines a thread's function, whose parameter is `argument`.
 #define THREAD(name) static void *name(void *argument UNUSED)
 

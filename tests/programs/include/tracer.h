@@ -46,3 +46,8 @@ static inline int resume(enum __ptrace_request how, long signal) {
     CHECK(waitpid(tracee, &status, __WALL) == tracee);
     return status;
 }
+
+static inline void write_number(const char *path, unsigned long number) {
+    char text[32];
+    write_file(path, text, sprintf(text, "%lu", number), 0644);
+}

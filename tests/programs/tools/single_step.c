@@ -21,12 +21,7 @@ static void hide_features(uint32_t leaf, uint32_t subleaf, Registers *answer) {
 
 int main(int argc, char **argv) {
     CHECK(argc >= 3);
-    // Steps cost far less when neither side has to wake another processor.
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET(sched_getcpu(), &here);
-    sched_setaffinity(0, sizeof here, &here);
-
+    stay_on_this_processor();
     tracee = fork();
     if (tracee == 0) {
         CHECK(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0);
@@ -64,7 +59,6 @@ int main(int argc, char **argv) {
         before = after;
     }
 
-    char text[32];
-    write_file(argv[1], text, sprintf(text, "%lu", count), 0644);
+    write_number(argv[1], count);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -9,11 +9,7 @@ THREAD(ask_processor) {
     bool registered = &__rseq_size && __rseq_size > 0;
     if (!registered) CHECK(syscall(SYS_rseq, &area, 32, 0, 0) == 0 || errno == ENOSYS);
 
-    cpu_set_t here;
-    int processor = sched_getcpu();
-    CPU_ZERO(&here);
-    CPU_SET(processor, &here);
-    CHECK(sched_setaffinity(0, sizeof here, &here) == 0);
+    int processor = stay_on_this_processor();
     for (int i = 0; i < 1000; i++) CHECK_EQUAL(sched_getcpu(), processor);
     return NULL;
 }

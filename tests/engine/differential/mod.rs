@@ -1,0 +1,59 @@
+//! Random programs leave the same registers, flags and memory as natively, with the count that their generator knows.
+
+mod flow;
+mod operands;
+
+use crate::harness::arithmetic::evaluate;
+use crate::harness::count::{Mode, count};
+use crate::harness::program::Program;
+use crate::harness::{host_has, trial};
+use libtest_mimic::Trial;
+
+const DEFAULT_SEEDS: u64 = 4;
+
+/// Where the code lies decides how the engine rewrites RIP-relative operands, and whether it watches for changes.
+#[derive(Clone, Copy)]
+struct Placement {
+    name: &'static str,
+    link_flags: &'static str,
+    protection: &'static str,
+}
+
+const PLACEMENTS: [Placement; 4] = [
+    Placement { name: "low", link_flags: "-no-pie", protection: "PROT_RX" },
+    Placement { name: "near", link_flags: "-Wl,-pie,--no-dynamic-linker", protection: "PROT_RX" },
+    Placement { name: "far", link_flags: "-Wl,-Ttext-segment=0x200000000000", protection: "PROT_RX" },
+    Placement { name: "writable", link_flags: "-no-pie", protection: "PROT_RWX" },
+];
+
+pub fn trials() -> Vec<Trial> {
+    let seeds = std::env::var("DIFFERENTIAL_SEEDS").map_or(DEFAULT_SEEDS, |seeds| seeds.parse().expect("a number"));
+    let in_each_place = |seed| {
+        PLACEMENTS.map(|place| trial(format!("differential::seed_{seed}::{}", place.name), move || compare(seed, place)))
+    };
+    (0..seeds).flat_map(in_each_place).collect()
+}
+
+fn compare(seed: u64, Placement { name, link_flags, protection }: Placement) {
+    let shared = Program::at("include/differential.S");
+    let checkpoint_cost = evaluate(shared.value("function").unwrap().trim_start_matches("checkpoint"), &[]);
+    let code = flow::Generator::program(seed, checkpoint_cost);
+    let expected = evaluate(shared.value("once").unwrap(), &[]) + code.cost;
+    let save_state = if host_has("xsave") { "xsave64" } else { "fxsave64" };
+    let source = format!(
+        "// @build {link_flags}\n#define SAVE_STATE {save_state}\n#define TEXT_PROTECTION {protection}\n\
+         #include \"differential.S\"\n{}",
+        code.text
+    );
+    let program = Program::generated(&format!("differential_{seed}_{name}.S"), &source);
+
+    let native = program.job().succeed().stdout;
+    for mode in Mode::ALL {
+        let (outcome, report) = count(program.job(), mode, 0);
+        if let Some(offset) = (0..native.len()).find(|&offset| outcome.stdout.get(offset) != Some(&native[offset])) {
+            let (record, word) = (offset / 128, offset % 128 / 8);
+            panic!("in mode {}, record {record} of {} differs in word {word}", mode.name, native.len() / 128);
+        }
+        assert_eq!(report.instructions(), expected, "in mode {}", mode.name);
+    }
+}
