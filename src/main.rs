@@ -1,5 +1,57 @@
-//! The `abacist` command.
+//! The `abacist` command: picks a command by the first argument, or by the name of the link that was run.
 
-fn main() -> std::process::ExitCode {
-    abacist_supervisor::main()
+use abacist_launch::{Failure, Outcome};
+use abacist_protocol::EXIT_OWN_ERROR;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::ExitCode;
+
+/// A command's name, its line in the help, and the function that takes its arguments, of which the first is a name.
+type Command = (&'static str, &'static str, fn(Vec<OsString>) -> Outcome);
+
+#[rustfmt::skip]
+const COMMANDS: &[Command] = &[
+    ("count", "Count a program's instructions, in total and by function", abacist_supervisor::count),
+];
+
+/// The commands that stand in for another tool, and so answer to a link of their name.
+const ANSWER_TO_LINKS: &[&str] = &[];
+
+fn main() -> ExitCode {
+    ExitCode::from(dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report))
+}
+
+/// Only the chosen command's parser is built, so start-up does not slow as commands are added.
+fn dispatch(mut arguments: Vec<OsString>) -> Outcome {
+    let link = arguments.first().and_then(|path| Path::new(path).file_name()).and_then(find);
+    if let Some((_, _, run)) = link.filter(|(name, ..)| ANSWER_TO_LINKS.contains(name)) {
+        return run(arguments);
+    }
+    if let [_, help, name] = &mut arguments[..]
+        && help == "help"
+    {
+        *help = std::mem::replace(name, "--help".into());
+    }
+    let Some((name, _, run)) = arguments.get(1).and_then(|name| find(name)) else {
+        return Err(explain_commands(arguments));
+    };
+    arguments.splice(..2, [format!("abacist {name}").into()]);
+    run(arguments)
+}
+
+fn find(name: &OsStr) -> Option<&'static Command> {
+    COMMANDS.iter().find(|(known, ..)| name == *known)
+}
+
+/// The help, the version, or what is wrong with a command line that names no command.
+fn explain_commands(arguments: Vec<OsString>) -> Failure {
+    let mut parser = clap::Command::new("abacist")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .subcommands(COMMANDS.iter().map(|(name, summary, _)| clap::Command::new(*name).about(*summary)))
+        .subcommand_required(true)
+        .arg_required_else_help(true);
+    let usage = parser.try_get_matches_from_mut(arguments).err();
+    let misplaced = || parser.error(clap::error::ErrorKind::MissingSubcommand, "the command must come first");
+    Failure::usage(usage.unwrap_or_else(misplaced), EXIT_OWN_ERROR)
 }

@@ -1,22 +1,7 @@
 //! The command line.
 
-use clap::{Args, Parser, Subcommand};
+use clap::Parser;
 use std::ffi::OsString;
-
-/// Exact instruction counts of unmodified Linux programs, at close to native speed
-#[derive(Parser)]
-#[command(name = "abacist", version)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Count a program's instructions, in total and by function
-    #[command(override_usage = "abacist count [OPTIONS] [--] PROGRAM [ARGS]...", after_help = COUNT_EPILOGUE)]
-    Count(CountOptions),
-}
 
 const COUNT_EPILOGUE: &str = "\
 Threads and child processes are followed and summed. The report goes to
@@ -25,7 +10,9 @@ standard error when PROGRAM ends.
 Exit status: the program's own, 128+N after signal N, 127 if it was not found,
 126 if it cannot be executed, 125 for abacist's own errors.";
 
-#[derive(Args)]
+/// Count a program's instructions, in total and by function
+#[derive(Parser)]
+#[command(override_usage = "abacist count [OPTIONS] [--] PROGRAM [ARGS]...", after_help = COUNT_EPILOGUE)]
 pub struct CountOptions {
     /// Show each thread's count too
     #[arg(long)]
@@ -59,14 +46,13 @@ mod tests {
 
     #[test]
     fn options_after_the_program_are_the_programs() {
-        let cli = Cli::parse_from(["abacist", "count", "--top", "3", "ls", "--top", "--", "--help"]);
-        let Command::Count(options) = cli.command;
+        let options = CountOptions::parse_from(["count", "--top", "3", "ls", "--top", "--", "--help"]);
         assert_eq!(options.top, 3);
         assert_eq!(options.command, ["ls", "--top", "--", "--help"]);
     }
 
     #[test]
     fn a_misspelt_option_is_not_taken_for_the_program() {
-        assert!(Cli::try_parse_from(["abacist", "count", "--jsno", "ls"]).is_err());
+        assert!(CountOptions::try_parse_from(["count", "--jsno", "ls"]).is_err());
     }
 }

@@ -4,10 +4,10 @@ use crate::attribute::Attribution;
 use crate::cli::CountOptions;
 use crate::collect::{Collector, Run};
 use crate::error::{Error, Result};
-use crate::launch::{self, Ending, Job, Refusal, State};
-use crate::output::Output;
+use crate::launch::{self, Refusal};
 use crate::report::{self, Progress, Report};
 use crate::{arch, store::Store};
+use abacist_launch::{Ending, Job, Output, State, find_program, show};
 use abacist_protocol::store::Settings;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -18,22 +18,22 @@ pub fn run(options: &CountOptions) -> Result<u8> {
         return Err(Error::NoEngineForProcessor);
     }
     let json = options.json.as_deref().map(Output::prepare).transpose()?;
-    let program = launch::find_program(&options.command[0])?;
+    let program = find_program(&options.command[0])?;
     let store = Store::create(Settings {
         cache_bytes: options.cache_bytes.unwrap_or(0),
         generic_templates: options.generic_templates.into(),
     })?;
-    let mut job = Job::start(&store, &program, &options.command)?;
+    let mut job = launch::start(&store, &program, &options.command)?;
 
     let mut attribution = Attribution::default();
     let (ending, collector) = supervise(&mut job, Collector::new(store), &mut attribution)?;
     let (mut run, blocks) = collector?.finish()?;
-    check_engine_did_its_job(&mut run, &program, job.pid(), ending)?;
+    check_engine_did_its_job(&mut run, &program, job.pid().as_raw_pid() as u64, ending)?;
     let (functions, notes) = attribution.functions(&blocks)?;
     run.notes.extend(notes);
 
     let report = Report { command: &options.command, ending, run, functions, per_thread: options.per_thread };
-    report::show(&report::text(&report, options.top));
+    show(&report::text(&report, options.top));
     if let Some(json) = json {
         json.write(|out| report::json(&report, out))?;
     }

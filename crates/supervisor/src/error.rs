@@ -1,7 +1,7 @@
 //! Everything that can stop a command, each with its cause, its cure and its exit status.
 
-use crate::launch::{Ending, Refusal};
-use crate::report::printable;
+use crate::launch::Refusal;
+use abacist_launch::{Ending, Fatal, printable};
 use abacist_protocol::EXIT_OWN_ERROR;
 use std::{io, path::PathBuf};
 
@@ -47,32 +47,21 @@ pub enum Error {
     )]
     Damaged(&'static str),
 
-    #[error(
-        "cannot expand the file name {}: {problem}\n\
-         help: file names may hold %p (process id), %q{{VAR}} (a variable that is set) and %% (a percent sign)",
-        printable(pattern)
-    )]
-    BadFileName { pattern: PathBuf, problem: String },
-
-    #[error(
-        "cannot write {}: {cause}\n\
-         help: name a writable file in a writable directory with free space, or - for standard output",
-        printable(path)
-    )]
-    Unwritable { path: PathBuf, cause: io::Error },
-
-    #[error("cannot {action}: {cause}\nhelp: check the limits (`ulimit -a`) and any sandbox that abacist runs in")]
-    System { action: &'static str, cause: io::Error },
+    #[error(transparent)]
+    Launch(#[from] abacist_launch::Error),
 }
 
 impl Error {
     /// For `map_err` on a system call that only a limit or a sandbox makes fail.
     pub fn system<E: Into<io::Error>>(action: &'static str) -> impl Fn(E) -> Self {
-        move |cause| Self::System { action, cause: cause.into() }
+        move |cause| abacist_launch::Error::system(action)(cause).into()
     }
+}
 
-    pub fn exit_status(&self) -> u8 {
+impl Fatal for Error {
+    fn exit_status(&self) -> u8 {
         match self {
+            Self::Launch(error) => error.exit_status(),
             Self::Refused(refusal) => refusal.exit_status(),
             Self::NeverStarted(killed @ Ending::Killed(_)) => killed.exit_status(),
             _ => EXIT_OWN_ERROR,

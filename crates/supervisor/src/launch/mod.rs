@@ -1,9 +1,7 @@
-//! Finding a program, starting it under the engine, and standing in for it until it ends.
+//! Starting a program under the engine, and explaining why the engine refused one.
 
-mod job;
+mod engine;
 mod refusal;
-mod search;
 
-pub use job::{Ending, Job, State};
+pub use engine::start;
 pub use refusal::{Refusal, describe_obstacle};
-pub use search::find_program;

@@ -1,29 +1,25 @@
-//! Explains why a program cannot be run, or cannot be followed.
+//! Explains why the engine cannot run or follow a program.
 
 use crate::collect::Refused;
-use crate::report::printable;
+use abacist_launch::{explain_errno, printable};
 use abacist_protocol::record::Obstacle;
 use abacist_protocol::{EXIT_NOT_EXECUTABLE, EXIT_NOT_FOUND};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 #[derive(Debug)]
-pub enum Refusal {
-    NotInPath(PathBuf),
-    ByEngine { program: PathBuf, refused: Refused },
+pub struct Refusal {
+    program: PathBuf,
+    refused: Refused,
 }
 
 impl Refusal {
     pub fn new(program: &Path, refused: Refused) -> Self {
-        Self::ByEngine { program: program.into(), refused }
+        Self { program: program.into(), refused }
     }
 
     pub fn exit_status(&self) -> u8 {
-        match self {
-            Self::NotInPath(_) => EXIT_NOT_FOUND,
-            Self::ByEngine { refused, .. } if refused.errno == libc::ENOENT => EXIT_NOT_FOUND,
-            Self::ByEngine { .. } => EXIT_NOT_EXECUTABLE,
-        }
+        if self.refused.errno == libc::ENOENT { EXIT_NOT_FOUND } else { EXIT_NOT_EXECUTABLE }
     }
 }
 
@@ -31,53 +27,26 @@ impl std::error::Error for Refusal {}
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::NotInPath(name) => {
-                let shown = printable(name);
-                write!(f, "cannot run {shown}: not found in PATH\nhelp: ")?;
-                if name.is_file() {
-                    write!(f, "to run the file in this directory, write ./{shown}")
-                } else {
-                    write!(f, "check the spelling, or give the program's path")
-                }
-            }
-            Self::ByEngine { program, refused } => {
-                write!(f, "cannot run {}: ", printable(program))?;
-                let is_interpreter = refused.path != *program && !refused.path.as_os_str().is_empty();
-                if is_interpreter {
-                    write!(f, "its interpreter {}: ", printable(&refused.path))?;
-                }
-                let (cause, cure) = match refused.reason {
-                    Obstacle::ERRNO => explain_errno(refused, is_interpreter),
-                    reason => {
-                        let (cause, cure) = explain_obstacle(reason);
-                        (cause.into(), cure)
-                    }
-                };
-                write!(f, "{cause}\nhelp: {cure}")
-            }
+        let Self { program, refused } = self;
+        write!(f, "cannot run {}: ", printable(program))?;
+        let is_interpreter = refused.path != *program && !refused.path.as_os_str().is_empty();
+        if is_interpreter {
+            write!(f, "its interpreter {}: ", printable(&refused.path))?;
         }
+        let (cause, cure) = match refused.reason {
+            Obstacle::ERRNO => explain_errno(refused.errno, &refused.path, is_interpreter),
+            reason => {
+                let (cause, cure) = explain_obstacle(reason);
+                (cause.into(), cure)
+            }
+        };
+        write!(f, "{cause}\nhelp: {cure}")
     }
 }
 
 /// Why the engine cannot run a file, as a clause.
 pub fn describe_obstacle(obstacle: Obstacle) -> &'static str {
     explain_obstacle(obstacle).0
-}
-
-fn explain_errno(refused: &Refused, is_interpreter: bool) -> (String, &'static str) {
-    let (cause, cure) = match refused.errno {
-        libc::ENOENT if is_interpreter => {
-            ("not found", "install it, or correct the #! line or the loader path that names it")
-        }
-        libc::ENOENT => ("not found", "check the path"),
-        libc::EACCES | libc::EISDIR if refused.path.is_dir() => ("it is a directory", "name an executable file"),
-        libc::EACCES => ("permission denied", "try `chmod +x`, and check that its file system is not mounted noexec"),
-        libc::ETXTBSY => ("it is open for writing", "wait for the process that writes it"),
-        libc::ELOOP => ("too many levels of links or interpreters", "look for a link or #! line that leads to itself"),
-        errno => return (io::Error::from_raw_os_error(errno).to_string(), "check that it runs without abacist"),
-    };
-    (cause.into(), cure)
 }
 
 fn explain_obstacle(obstacle: Obstacle) -> (&'static str, &'static str) {

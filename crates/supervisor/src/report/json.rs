@@ -2,7 +2,8 @@
 
 use super::Report;
 use crate::collect::{Thread, Totals};
-use crate::launch::{Ending, describe_obstacle};
+use crate::launch::describe_obstacle;
+use abacist_launch::Ending;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::collections::BTreeSet;

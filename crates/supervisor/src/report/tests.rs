@@ -1,7 +1,7 @@
 use super::*;
 use crate::collect::{Process, Thread, Totals};
-use crate::os::Signal;
 use crate::symbols::Name;
+use abacist_launch::Signal;
 use serde_json::json;
 
 fn report(command: &[OsString]) -> Report<'_> {

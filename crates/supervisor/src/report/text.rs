@@ -2,7 +2,8 @@
 
 use super::{Report, fit, grouped, printable};
 use crate::collect::{Process, Run, Totals};
-use crate::launch::{Ending, describe_obstacle};
+use crate::launch::describe_obstacle;
+use abacist_launch::Ending;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

@@ -1,6 +1,6 @@
 //! Finds a program as `execvp` does.
 
-use super::Refusal;
+use crate::{Result, Unrunnable};
 use rustix::fs::{Access, AtFlags, CWD};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -8,13 +8,13 @@ use std::path::PathBuf;
 
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 
-/// The path to execute for `name`. The engine judges whether it can be executed.
-pub fn find_program(name: &OsStr) -> Result<PathBuf, Refusal> {
+/// The path to execute for `name`. Only an exec can tell whether it will run.
+pub fn find_program(name: &OsStr) -> Result<PathBuf> {
     if name.as_bytes().contains(&b'/') {
         return Ok(name.into());
     }
     let directories = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
-    search(name, &directories).ok_or_else(|| Refusal::NotInPath(name.into()))
+    search(name, &directories).ok_or_else(|| Unrunnable::NotInPath(name.into()).into())
 }
 
 /// The first executable file of that name, or else the first that is not, so that the user hears why.

@@ -1,4 +1,4 @@
-//! Signals by number, real-time ones included. The supervisor installs no handlers: it blocks signals and waits.
+//! Signals by number, real-time ones included. abacist installs no handlers: it blocks signals and waits.
 
 use rustix::process::Pid;
 use std::{fmt, mem, ptr, time::Duration};

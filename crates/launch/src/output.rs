@@ -138,7 +138,7 @@ fn expand(
             [b'%', b'q', b'{', rest @ ..] => {
                 let close = rest.iter().position(|&byte| byte == b'}').ok_or("%q{ has no closing brace")?;
                 let variable = OsStr::from_bytes(&rest[..close]);
-                let unset = || format!("the variable {} is not set", crate::report::printable(variable));
+                let unset = || format!("the variable {} is not set", crate::printable(variable));
                 name.extend(lookup(variable).ok_or_else(unset)?.as_bytes());
                 &rest[close + 1..]
             }

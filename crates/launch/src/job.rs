@@ -5,14 +5,9 @@
 //! supervisor directly; it ends when the program ends, and stops when the program stops.
 
 use crate::error::{Error, Result};
-use crate::os::{self, Received, Sidekick, Signal, SignalSet};
-use crate::store::Store;
+use crate::os::{Child, Received, Signal, SignalSet};
 use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, getpgid, getpgrp, getpid, getsid, waitid};
-use std::ffi::OsString;
-use std::os::fd::{AsFd, AsRawFd};
-use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -54,30 +49,13 @@ pub struct Job {
 }
 
 impl Job {
-    /// Starts the file at `path` under the engine, with `arguments` as its whole `argv`.
-    pub fn start(store: &Store, path: &Path, arguments: &[OsString]) -> Result<Self> {
-        let own_path = std::env::current_exe().map_err(Error::system("find abacist's own file through /proc"))?;
-        let engine = own_path.with_file_name("abacist-engine");
-        let mut command = Command::new(&engine);
-        command.arg(abacist_protocol::BUILD.to_string()).arg(store.as_fd().as_raw_fd().to_string());
-        command.arg(path).args(arguments);
-        os::bequeath(&mut command, store.as_fd());
-
-        let signals = SignalSet::of(Signal::all());
-        signals.block();
-        // While SIGCHLD is ignored, the kernel discards exit statuses.
-        Signal(SIGCHLD).set_ignored(false);
-        match command.spawn() {
-            Ok(child) => Ok(Self { program: Pid::from_child(&child), signals, relayed_stop: false }),
-            Err(cause) if matches!(cause.raw_os_error(), Some(libc::ENOENT | libc::EACCES | libc::ENOEXEC)) => {
-                Err(Error::EngineUnusable { path: engine, cause })
-            }
-            Err(cause) => Err(Error::system("start a process")(cause)),
-        }
+    /// Every signal must be blocked.
+    pub(crate) fn new(program: Pid) -> Self {
+        Self { program, signals: SignalSet::of(Signal::all()), relayed_stop: false }
     }
 
-    pub fn pid(&self) -> u64 {
-        self.program.as_raw_pid() as u64
+    pub fn pid(&self) -> Pid {
+        self.program
     }
 
     /// Waits for a signal or the timeout, and says how the program stands.
@@ -104,7 +82,7 @@ impl Job {
     pub fn stop_until_continued(&self, signal: Signal) {
         let (supervisor, program) = (getpid(), self.program);
         // A stopped process cannot notice that its child was continued or killed, so another watches for it.
-        let _watcher = Sidekick::fork(|| {
+        let _watcher = Child::fork(|| {
             while let Ok(stopped) = is_stopped(program) {
                 if !stopped {
                     Signal(SIGCONT).send(supervisor);

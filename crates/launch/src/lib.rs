@@ -1,0 +1,22 @@
+//! What abacist's commands share: running a program in the foreground, outputs, errors and exit statuses.
+//!
+//! A command is a function from its arguments to an [`Outcome`]. One that runs a program prepares its [`Output`]s,
+//! calls [`find_program`], starts a [`Launch`], waits on the [`Job`], and writes. All unsafe code is in `os`.
+
+mod error;
+mod failure;
+mod job;
+mod os;
+mod output;
+mod search;
+mod start;
+mod text;
+
+pub use error::{Error, Result, Unrunnable, explain_errno};
+pub use failure::{Failure, Fatal, Outcome, parse};
+pub use job::{Ending, Job, State};
+pub use os::Signal;
+pub use output::Output;
+pub use search::find_program;
+pub use start::{Held, Launch};
+pub use text::{grouped, printable, show};

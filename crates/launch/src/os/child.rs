@@ -1,0 +1,74 @@
+//! Forks.
+
+use super::{Signal, inheritance};
+use crate::Launch;
+use rustix::io::FdFlags;
+use rustix::process::{Pid, WaitOptions, set_parent_process_death_signal};
+use std::ffi::CString;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::{io, ptr};
+
+/// A child process that lasts no longer than this value, or this process.
+pub struct Child(Pid);
+
+impl Child {
+    /// Runs `work` in a copy of this process. It must not need a lock that another thread may hold.
+    pub fn fork(work: impl FnOnce()) -> io::Result<Self> {
+        let parent = rustix::process::getpid();
+        // SAFETY: the C library keeps its allocator usable in the child, and callers take no other lock there.
+        let forked = unsafe { libc::fork() };
+        if forked < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        if let Some(child) = Pid::from_raw(forked) {
+            return Ok(Self(child));
+        }
+        let _ = set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+        if rustix::process::getppid() == Some(parent) {
+            work();
+        }
+        // SAFETY: `_exit` has no preconditions.
+        unsafe { libc::_exit(0) }
+    }
+
+    pub fn pid(&self) -> Pid {
+        self.0
+    }
+
+    /// Leaves the process to the caller, who must wait for it.
+    pub fn let_live(self) -> Pid {
+        std::mem::ManuallyDrop::new(self).0
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        Signal(libc::SIGKILL).send(self.0);
+        let _ = rustix::process::waitpid(Some(self.0), WaitOptions::empty());
+    }
+}
+
+/// The child waits for a byte from `gate`, if there is one, and writes the error number to `verdict` if it fails.
+///
+/// This is a true fork: a `vfork` child's peak memory would start at ours.
+pub fn fork_and_exec(launch: &Launch, gate: Option<&OwnedFd>, verdict: &OwnedFd) -> io::Result<Child> {
+    let path = CString::new(launch.path.as_os_str().as_bytes())?;
+    let arguments = launch.arguments.iter().map(|argument| CString::new(argument.as_bytes()));
+    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+    let argv: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).chain([ptr::null()]).collect();
+    Child::fork(|| {
+        if gate.is_some_and(|gate| rustix::io::read(gate, &mut [0]) != Ok(1)) {
+            return;
+        }
+        let _ = set_parent_process_death_signal(None);
+        if let Some(descriptor) = launch.keep_open {
+            let _ = rustix::io::fcntl_setfd(descriptor, FdFlags::empty());
+        }
+        inheritance::restore();
+        // SAFETY: the strings end in NUL, `argv` ends in a null pointer, and all outlive the call.
+        unsafe { libc::execvp(path.as_ptr(), argv.as_ptr()) };
+        let errno = io::Error::last_os_error().raw_os_error().unwrap_or_default();
+        let _ = rustix::io::write(verdict, &errno.to_ne_bytes());
+    })
+}

@@ -1,0 +1,10 @@
+//! Safe wrappers for what neither `std` nor rustix offers. This crate has no other unsafe code.
+#![allow(unsafe_code)]
+
+mod child;
+mod inheritance;
+mod signals;
+
+pub use child::{Child, fork_and_exec};
+pub use inheritance::was_closed;
+pub use signals::{Received, Signal, SignalSet};

@@ -1,0 +1,77 @@
+//! Starts a program in two steps, so that counters can be attached between the fork and the exec.
+
+use crate::error::{Error, Result, Unrunnable};
+use crate::job::Job;
+use crate::os::{self, Child, Signal, SignalSet};
+use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::process::Pid;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+const STARTING: &str = "start a process";
+
+/// A program to run with the state that abacist itself was started with.
+pub struct Launch<'a> {
+    pub path: &'a Path,
+    /// The whole `argv`.
+    pub arguments: &'a [OsString],
+    /// A descriptor of ours that the program inherits.
+    pub keep_open: Option<BorrowedFd<'a>>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(path: &'a Path, arguments: &'a [OsString]) -> Self {
+        Self { path, arguments, keep_open: None }
+    }
+
+    pub fn start(&self) -> Result<Job> {
+        self.fork(false)?.release()
+    }
+
+    /// Makes the program's process, which waits just before its exec.
+    pub fn hold(&self) -> Result<Held> {
+        self.fork(true)
+    }
+
+    fn fork(&self, gated: bool) -> Result<Held> {
+        let pipe = || pipe_with(PipeFlags::CLOEXEC).map_err(Error::system(STARTING));
+        let (verdict, verdict_writer) = pipe()?;
+        let (gate_reader, gate) = gated.then(pipe).transpose()?.unzip();
+        SignalSet::of(Signal::all()).block();
+        // While SIGCHLD is ignored, the kernel discards exit statuses.
+        Signal(libc::SIGCHLD).set_ignored(false);
+        let child = os::fork_and_exec(self, gate_reader.as_ref(), &verdict_writer).map_err(Error::system(STARTING))?;
+        Ok(Held { child, path: self.path.into(), gate: gate.zip(gate_reader), verdict: verdict.into() })
+    }
+}
+
+/// A process that has yet to become the program. Dropping it ends the process.
+pub struct Held {
+    child: Child,
+    path: PathBuf,
+    /// The ends for writing and reading. Keeping both spares us a SIGPIPE if the process has been killed.
+    gate: Option<(OwnedFd, OwnedFd)>,
+    /// Yields the error number if the exec fails, and closes if it succeeds.
+    verdict: File,
+}
+
+impl Held {
+    pub fn pid(&self) -> Pid {
+        self.child.pid()
+    }
+
+    /// Returns once the exec has happened.
+    pub fn release(mut self) -> Result<Job> {
+        if let Some((gate, _)) = &self.gate {
+            rustix::io::write(gate, &[0]).map_err(Error::system(STARTING))?;
+        }
+        let mut errno = [0; 4];
+        match self.verdict.read_exact(&mut errno) {
+            Ok(()) => Err(Unrunnable::ExecFailed { program: self.path, errno: i32::from_ne_bytes(errno) }.into()),
+            Err(_) => Ok(Job::new(self.child.let_live())),
+        }
+    }
+}

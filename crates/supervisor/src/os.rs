@@ -1,0 +1,18 @@
+//! Safe wrappers for what neither `std` nor rustix offers. The supervisor has no other unsafe code.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+/// Takes a POSIX read lock on one byte. rustix can only lock whole files.
+pub fn lock_byte_for_reading(file: BorrowedFd, byte: u64) -> io::Result<()> {
+    // SAFETY: `flock` holds only integers, so all zeros is a value of it.
+    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
+    (lock.l_type, lock.l_whence) = (libc::F_RDLCK as _, libc::SEEK_SET as _);
+    (lock.l_start, lock.l_len) = (byte as _, 1);
+    // SAFETY: `F_SETLK` only reads the `flock`, which outlives the call.
+    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLK, &lock) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
