@@ -1,1 +1,28 @@
+//! The engine: the part of abacist that lives inside the measured process, the *guest*.
+//!
+//! It loads the guest ([`program`]), translates its code on demand into a [`cache`], and stands between it and the
+//! kernel for [`syscalls`] and [`signals`]. It has no C library and no threads of its own, and leaves FS alone.
+//!
+//! Locks are taken in this order: the [`space`], signal actions, the [`journal`], the heap.
+#![cfg(target_arch = "x86_64")]
 #![no_std]
+
+extern crate alloc;
+
+mod boot;
+mod cache;
+mod descriptors;
+mod dispatch;
+mod fatal;
+mod journal;
+mod launcher;
+mod layout;
+mod os;
+mod program;
+mod services;
+mod signals;
+mod space;
+mod syscalls;
+mod thread;
+
+pub use fatal::panicked;

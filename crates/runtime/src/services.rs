@@ -1,0 +1,69 @@
+//! The instructions that the engine carries out for the guest.
+
+use crate::os::guest;
+use crate::os::switch::{Context, TRAP_FLAG};
+use crate::signals::Exception;
+use crate::thread::Thread;
+use crate::{fatal, syscalls};
+use abacist_protocol::GuestAddress;
+use abacist_x86::cpuid;
+use abacist_x86::region::Service;
+use abacist_x86::slots::Gpr;
+
+const USER_CODE_SEGMENT: u16 = 0x33;
+
+/// Expects the thread's pc at the next instruction. `None` means that this one did not happen: a signal comes first.
+pub fn perform(thread: &Thread, context: &mut Context, service: Service) -> Option<()> {
+    match service {
+        Service::Syscall => syscalls::perform(thread, context)?,
+        Service::LegacySyscall => syscalls::perform_legacy(context)?,
+        Service::Cpuid => {
+            let (leaf, subleaf) = (context[Gpr::RAX] as u32, context[Gpr::RCX] as u32);
+            let host = core::arch::x86_64::__cpuid_count(leaf, subleaf);
+            let answer = cpuid::filter(leaf, subleaf, [host.eax, host.ebx, host.ecx, host.edx]);
+            for (register, value) in [Gpr::RAX, Gpr::RBX, Gpr::RCX, Gpr::RDX].into_iter().zip(answer) {
+                context[register] = value.into();
+            }
+        }
+        Service::FarReturn => {
+            let [pc, segment] = pop(thread, context)?;
+            require_supported_state(segment as u16, 0);
+            thread.pc.set(GuestAddress(pc));
+        }
+        Service::InterruptReturn => {
+            let [pc, segment, flags, stack_pointer, _] = pop(thread, context)?;
+            require_supported_state(segment as u16, flags);
+            (context.flags, context[Gpr::RSP]) = (flags, stack_pointer);
+            thread.pc.set(GuestAddress(pc));
+        }
+    }
+    Some(())
+}
+
+pub fn require_supported_state(code_segment: u16, flags: u64) {
+    if code_segment | 3 != USER_CODE_SEGMENT {
+        fatal::unsupported("makes a far branch, as into 32-bit code");
+    }
+    if flags & TRAP_FLAG != 0 {
+        fatal::unsupported("sets the trap flag");
+    }
+}
+
+fn pop<const N: usize>(thread: &Thread, context: &mut Context) -> Option<[u64; N]> {
+    let top = GuestAddress(context[Gpr::RSP]);
+    let words = guest::read(top).map_err(|fault| thread.signals.raise(Exception::read(top, fault))).ok()?;
+    context[Gpr::RSP] += 8 * N as u64;
+    Some(words)
+}
+
+/// The kernel runs no instruction in that page: it makes the system call and returns. Where it would raise a fault
+/// instead, the pc stays, and cannot be fetched from.
+pub fn emulate_vsyscall(thread: &Thread, context: &mut Context) {
+    let arguments = [Gpr::RDI, Gpr::RSI, Gpr::RDX].map(|register| context[register]);
+    if let Ok(return_address) = guest::read(GuestAddress(context[Gpr::RSP]))
+        && let Some(result) = guest::call_vsyscall(thread.pc.get(), arguments)
+    {
+        (context[Gpr::RAX], context[Gpr::RSP]) = (result, context[Gpr::RSP] + 8);
+        thread.pc.set(return_address);
+    }
+}

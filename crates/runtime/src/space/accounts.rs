@@ -1,0 +1,188 @@
+//! The counters: what each one counts, which slab a thread counts in, and corrections for blocks that were cut short.
+
+use super::{Mappings, Space};
+use crate::cache::Position;
+use crate::journal;
+use crate::layout::SPARE_COUNTERS;
+use crate::os::{guest, sys};
+use crate::thread::Thread;
+use abacist_protocol::record::{Code, Part, SlabClosed, SlabOpened, Span};
+use abacist_protocol::store::{CounterId, SlabId};
+use abacist_protocol::{FileOffset, GuestAddress};
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::cell::Cell;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// A thread's standing in its space.
+#[derive(Default)]
+pub struct Account {
+    /// Its id in the journal, or 0.
+    id: Cell<u64>,
+    /// With the generation that it belongs to.
+    slab: Cell<Option<(SlabId, u64)>>,
+    is_visitor: Cell<bool>,
+    pub(super) releases_seen: Cell<u64>,
+}
+
+impl Account {
+    pub fn id(&self) -> u64 {
+        self.id.get()
+    }
+
+    /// For the thread that a fork made: it has yet to count anything.
+    pub fn start_afresh(&self) {
+        self.id.set(0);
+        self.slab.set(None);
+    }
+}
+
+pub(super) struct Counters {
+    next: CounterId,
+    /// In each slab.
+    capacity: u32,
+    /// By block, start and length.
+    parts: BTreeMap<(CounterId, u16, u16), CounterId>,
+    /// By address, module and length.
+    single_instructions: BTreeMap<(GuestAddress, u32, u8), CounterId>,
+    spans: Vec<Span>,
+}
+
+impl Counters {
+    pub fn new(capacity: u32) -> Self {
+        let (parts, single_instructions) = Default::default();
+        Self { next: CounterId::FIRST, capacity, parts, single_instructions, spans: Vec::new() }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.capacity);
+    }
+
+    pub fn next(&self) -> CounterId {
+        self.next
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.next.0 + SPARE_COUNTERS >= self.capacity
+    }
+
+    /// Gives each span of the code at `address` a counter, and returns the first.
+    pub fn define_code(
+        &mut self,
+        mappings: &Mappings,
+        generation: u64,
+        address: GuestAddress,
+        spans: impl Iterator<Item = Span>,
+        code: &[u8],
+    ) -> CounterId {
+        self.spans.clear();
+        self.spans.extend(spans);
+        let (module, offset) = origin(mappings, generation, address);
+        let record = Code { address, offset, module, blocks: self.spans.len() as u32 };
+        journal::lock().append(record, &[bytemuck::cast_slice(&self.spans), code]);
+        take(&mut self.next, record.blocks)
+    }
+
+    fn part(&mut self, block: CounterId, span: Span) -> CounterId {
+        *self.parts.entry((block, span.start, span.len)).or_insert_with(|| {
+            journal::lock().append(Part { block, span }, &[]);
+            take(&mut self.next, 1)
+        })
+    }
+}
+
+fn take(next: &mut CounterId, count: u32) -> CounterId {
+    core::mem::replace(next, CounterId(next.0 + count))
+}
+
+/// The id of the module that holds an address, or 0, and the position in it.
+fn origin(mappings: &Mappings, generation: u64, address: GuestAddress) -> (u32, FileOffset) {
+    let file = mappings.at(address).and_then(|(start, mapping)| Some((start, mapping.file.as_ref()?)));
+    file.map_or((0, FileOffset(0)), |(start, (module, offset))| {
+        (module.announce(generation), *offset + (address - start))
+    })
+}
+
+fn add(thread: &Thread, counter: CounterId, amount: i64) {
+    let counter = &thread.block.counters.words()[counter.0 as usize];
+    counter.store(counter.load(Relaxed).wrapping_add_signed(amount), Relaxed);
+}
+
+impl Space {
+    pub fn counters_per_thread(&self) -> u32 {
+        self.counters.capacity
+    }
+
+    fn current_slab(&self, thread: &Thread) -> Option<SlabId> {
+        thread.account.slab.get().filter(|&(_, generation)| generation == self.generation).map(|(slab, _)| slab)
+    }
+
+    #[cold]
+    fn open_slab(&self, thread: &Thread) {
+        let (mut journal, account) = (journal::lock(), &thread.account);
+        let slab = SlabId(journal.new_id());
+        if account.id() == 0 {
+            account.id.set(slab.0);
+        }
+        account.slab.set(Some((slab, self.generation)));
+        journal.look_for_supervisor(thread.store());
+        journal.show_slab(&thread.block.counters, thread.store(), slab);
+        let image = thread.process.image.load(Relaxed);
+        journal.append(SlabOpened { slab, image, thread: account.id(), tid: sys::thread_id() }, &[]);
+    }
+
+    /// For a thread that will not count again.
+    pub fn close_account(&mut self, thread: &Thread) {
+        // One that was killed in the cache leaves its slab marked as running.
+        self.visitors -= usize::from(thread.account.is_visitor.get());
+        if let Some(slab) = self.current_slab(thread) {
+            journal::lock().append(SlabClosed { slab }, &[]);
+        }
+        self.unpin(thread);
+        self.reserved.remove_thread(thread.block.range());
+    }
+
+    #[inline]
+    pub fn enter_cache(&mut self, thread: &Thread) {
+        if self.current_slab(thread).is_none() {
+            self.open_slab(thread);
+        }
+        thread.account.is_visitor.set(true);
+        self.visitors += 1;
+        add(thread, CounterId::RUNNING, 1);
+    }
+
+    #[inline]
+    pub fn leave_cache(&mut self, thread: &Thread) {
+        if thread.account.is_visitor.replace(false) {
+            self.visitors -= 1;
+            add(thread, CounterId::RUNNING, -1);
+        }
+    }
+
+    /// Puts the counts right for a visitor that leaves its block at `position`.
+    pub fn cut_block_short(&mut self, thread: &Thread, position: &Position) {
+        if let Some((span, times)) = position.point.correction(position.block) {
+            add(thread, self.counters.part(position.counter, span), times);
+        }
+    }
+
+    /// Takes back the count of an instruction that the engine was to carry out, and did not.
+    pub fn uncount(&mut self, thread: &Thread, address: GuestAddress, len: u8) {
+        let key = (address, origin(&self.mappings, self.generation, address).0, len);
+        let counter = self.counters.single_instructions.get(&key).copied().unwrap_or_else(|| {
+            // If another thread has changed the code meanwhile, only the total can be kept right.
+            let mut stand_in = [0x2e; 15];
+            stand_in[13..].copy_from_slice(&[0x0f, 0x05]);
+            let code = &mut stand_in[15 - usize::from(len)..];
+            let _ = guest::read_bytes(address, code);
+            let span = Span { start: 0, len: len.into() };
+            self.counters.define_code(&self.mappings, self.generation, address, [span].into_iter(), code)
+        });
+        self.counters.single_instructions.insert(key, counter);
+        if self.current_slab(thread).is_none() {
+            self.open_slab(thread);
+        }
+        add(thread, counter, -1);
+    }
+}

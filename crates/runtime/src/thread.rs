@@ -1,0 +1,87 @@
+//! What the engine keeps for each thread. Only that thread and its signal handler use it.
+
+use crate::descriptors::Descriptors;
+use crate::os::file::Fd;
+use crate::os::thread_block::ThreadBlock;
+use crate::program::Arguments;
+use crate::signals::ThreadSignals;
+use crate::space::Account;
+use crate::syscalls::MemoryLimits;
+use abacist_protocol::GuestAddress;
+use abacist_x86::slots::Slots;
+use alloc::sync::Arc;
+use core::cell::{Cell, RefCell};
+use core::sync::atomic::{AtomicBool, AtomicU64};
+
+#[repr(C)]
+pub struct Thread {
+    pub slots: Slots,
+    pub block: ThreadBlock,
+    /// Where control goes when it leaves the engine.
+    pub resume: AtomicU64,
+    /// The guest's next instruction, while the thread is on its way into or out of the engine.
+    pub pc: Cell<GuestAddress>,
+    pub signals: ThreadSignals,
+    pub account: Account,
+    pub kind: Cell<Kind>,
+    pub process: Arc<Process>,
+    pub descriptors: RefCell<Arc<Descriptors>>,
+    /// What an exec in progress points to. The parent of a vfork frees it along with the thread.
+    pub exec_arguments: RefCell<Arguments>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Its process's end is also the end of the address space, or it is not the first thread of that process.
+    Ordinary,
+    /// The first thread of a process that lives in another's address space.
+    Lodger,
+    /// Its parent waits for it to leave the address space, and then cleans up.
+    Awaited,
+}
+
+/// What the threads of one process share.
+#[derive(Default)]
+pub struct Process {
+    /// Its id in the journal; 0 until its first thread begins.
+    pub image: AtomicU64,
+    /// The image of its parent, or 0 after an exec.
+    pub forked_from: u64,
+    pub limits: MemoryLimits,
+    pub asked_to_be_traced: AtomicBool,
+}
+
+/// What a thread starts with.
+pub struct Heritage {
+    pub pc: GuestAddress,
+    pub guest_gs: u64,
+    pub signals: ThreadSignals,
+    pub kind: Kind,
+    pub process: Arc<Process>,
+    pub descriptors: Arc<Descriptors>,
+}
+
+impl Thread {
+    pub fn new(block: ThreadBlock, heritage: Heritage) -> Self {
+        Self {
+            slots: Slots {
+                guest_gs: heritage.guest_gs.into(),
+                budget: crate::space::CHECK_BUDGET.into(),
+                ..Slots::default()
+            },
+            block,
+            resume: AtomicU64::new(0),
+            pc: Cell::new(heritage.pc),
+            signals: heritage.signals,
+            account: Account::default(),
+            kind: Cell::new(heritage.kind),
+            process: heritage.process,
+            descriptors: RefCell::new(heritage.descriptors),
+            exec_arguments: RefCell::default(),
+        }
+    }
+
+    pub fn store(&self) -> Fd {
+        self.descriptors.borrow().store()
+    }
+}
