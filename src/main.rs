@@ -12,10 +12,11 @@ type Command = (&'static str, &'static str, fn(Vec<OsString>) -> Outcome);
 #[rustfmt::skip]
 const COMMANDS: &[Command] = &[
     ("count", "Count a program's instructions, in total and by function", abacist_supervisor::count),
+    ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
 ];
 
 /// The commands that stand in for another tool, and so answer to a link of their name.
-const ANSWER_TO_LINKS: &[&str] = &[];
+const ANSWER_TO_LINKS: &[&str] = &["time"];
 
 fn main() -> ExitCode {
     ExitCode::from(dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report))

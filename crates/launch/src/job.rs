@@ -5,9 +5,10 @@
 //! supervisor directly; it ends when the program ends, and stops when the program stops.
 
 use crate::error::{Error, Result};
-use crate::os::{Child, Received, Signal, SignalSet};
+use crate::os::{self, Child, Received, Signal, SignalSet, Usage};
+use crate::proc;
 use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, getpgid, getpgrp, getpid, getsid, waitid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, getpgid, getpgrp, getpid, getsid, waitid};
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -18,6 +19,21 @@ pub enum Ending {
 }
 
 impl Ending {
+    pub fn from_wait_status(status: i32) -> Self {
+        if libc::WIFSIGNALED(status) {
+            Self::Killed(Signal(libc::WTERMSIG(status)))
+        } else {
+            Self::Exited(libc::WEXITSTATUS(status) as u8)
+        }
+    }
+
+    pub fn signal(self) -> Option<Signal> {
+        match self {
+            Self::Exited(_) => None,
+            Self::Killed(signal) => Some(signal),
+        }
+    }
+
     pub fn exit_status(self) -> u8 {
         match self {
             Self::Exited(status) => status,
@@ -46,12 +62,13 @@ pub struct Job {
     signals: SignalSet,
     /// We passed on a stop signal, so the next SIGCONT is owed even if the stop has yet to happen.
     relayed_stop: bool,
+    usage: Usage,
 }
 
 impl Job {
     /// Every signal must be blocked.
     pub(crate) fn new(program: Pid) -> Self {
-        Self { program, signals: SignalSet::of(Signal::all()), relayed_stop: false }
+        Self { program, signals: SignalSet::of(Signal::all()), relayed_stop: false, usage: Usage::default() }
     }
 
     pub fn pid(&self) -> Pid {
@@ -63,19 +80,39 @@ impl Job {
         if let Some(received) = self.signals.take(timeout) {
             self.relay(&received);
         }
-        let changed = rustix::process::waitpid(Some(self.program), WaitOptions::NOHANG | WaitOptions::UNTRACED);
-        let Some((_, status)) = changed.map_err(Error::system("wait for the program"))? else {
+        let Some((status, usage)) = os::poll_child(self.program).map_err(Error::system("wait for the program"))? else {
             return Ok(State::Running);
         };
-        if let Some(signal) = status.stopping_signal() {
-            return Ok(State::Stopped(Signal(signal)));
+        if libc::WIFSTOPPED(status) {
+            return Ok(State::Stopped(Signal(libc::WSTOPSIG(status))));
         }
+        self.usage = usage;
         // Ctrl-Z must work again if the report goes to a pager.
         SignalSet::of([Signal(SIGTSTP)]).unblock();
-        Ok(State::Ended(match status.terminating_signal() {
-            Some(signal) => Ending::Killed(Signal(signal)),
-            None => Ending::Exited(status.exit_status().unwrap_or_default() as u8),
-        }))
+        Ok(State::Ended(Ending::from_wait_status(status)))
+    }
+
+    /// As `wait`, but stops whenever the program does.
+    pub fn wait_for_end(&mut self, timeout: Duration) -> Result<Option<Ending>> {
+        match self.wait(timeout)? {
+            State::Ended(ending) => return Ok(Some(ending)),
+            State::Stopped(signal) => self.stop_until_continued(signal),
+            State::Running => {}
+        }
+        Ok(None)
+    }
+
+    pub fn finish(&mut self) -> Result<Ending> {
+        loop {
+            if let Some(ending) = self.wait_for_end(Duration::MAX)? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// What the program, and the children that it waited for, used. All zeros until it has ended.
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
     /// Stops the supervisor with the signal that stopped the program, until either of them is continued.
@@ -125,7 +162,5 @@ impl Job {
 }
 
 fn is_stopped(process: Pid) -> io::Result<bool> {
-    // The state follows the name, which is in parentheses and may hold any.
-    let stat = std::fs::read(format!("/proc/{}/stat", process.as_raw_pid()))?;
-    Ok(stat.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" T")))
+    Ok(matches!(proc::state(process)?, b'T' | b't'))
 }

@@ -39,7 +39,16 @@ impl Output {
         }
     }
 
-    pub fn write(self, contents: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+    /// A file that is opened now and written where it is, as GNU time and perf do: their callers hold it open,
+    /// follow it as it grows, or share it between runs. The name is taken literally.
+    pub fn in_place(name: &Path, append: bool) -> Result<Self> {
+        match File::options().create(true).write(true).append(append).truncate(!append).open(name) {
+            Ok(file) => Ok(Self { name: name.into(), target: Target::Stream(file) }),
+            Err(cause) => Err(Error::Unwritable { path: name.into(), cause }),
+        }
+    }
+
+    pub fn write(&self, contents: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
         let fill = |file: &File| {
             let mut out = BufWriter::with_capacity(64 << 10, file);
             contents(&mut out).and_then(|()| out.flush())
@@ -57,7 +66,7 @@ impl Output {
                 draft.persist(path).map(drop).map_err(|failure| failure.error)
             }),
         };
-        written.map_err(|cause| Error::Unwritable { path: self.name, cause })
+        written.map_err(|cause| Error::Unwritable { path: self.name.clone(), cause })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, Unrunnable};
 use crate::job::Job;
-use crate::os::{self, Child, Signal, SignalSet};
+use crate::os::{self, Child, Manner, Signal, SignalSet};
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::Pid;
 use std::ffi::OsString;
@@ -28,24 +28,34 @@ impl<'a> Launch<'a> {
     }
 
     pub fn start(&self) -> Result<Job> {
-        self.fork(false)?.release()
+        self.fork(Manner::AtOnce)?.release()
+    }
+
+    /// As `start`, but none of our memory counts towards the program's peak.
+    pub fn start_unburdened(&self) -> Result<Job> {
+        // Only the usual way runs scripts without a `#!` line, and says why an exec failed.
+        self.fork(Manner::SheddingMemory)?.release().or_else(|_| self.start())
     }
 
     /// Makes the program's process, which waits just before its exec.
     pub fn hold(&self) -> Result<Held> {
-        self.fork(true)
+        let (reader, writer) = pipe()?;
+        let held = self.fork(Manner::AfterByteFrom(&reader))?;
+        Ok(Held { gate: Some((writer, reader)), ..held })
     }
 
-    fn fork(&self, gated: bool) -> Result<Held> {
-        let pipe = || pipe_with(PipeFlags::CLOEXEC).map_err(Error::system(STARTING));
+    fn fork(&self, manner: Manner) -> Result<Held> {
         let (verdict, verdict_writer) = pipe()?;
-        let (gate_reader, gate) = gated.then(pipe).transpose()?.unzip();
         SignalSet::of(Signal::all()).block();
         // While SIGCHLD is ignored, the kernel discards exit statuses.
         Signal(libc::SIGCHLD).set_ignored(false);
-        let child = os::fork_and_exec(self, gate_reader.as_ref(), &verdict_writer).map_err(Error::system(STARTING))?;
-        Ok(Held { child, path: self.path.into(), gate: gate.zip(gate_reader), verdict: verdict.into() })
+        let child = os::fork_and_exec(self, manner, &verdict_writer).map_err(Error::system(STARTING))?;
+        Ok(Held { child, path: self.path.into(), gate: None, verdict: verdict.into() })
     }
+}
+
+fn pipe() -> Result<(OwnedFd, OwnedFd)> {
+    pipe_with(PipeFlags::CLOEXEC).map_err(Error::system(STARTING))
 }
 
 /// A process that has yet to become the program. Dropping it ends the process.

@@ -35,3 +35,9 @@ pub fn grouped(number: u64) -> String {
         thousands => format!("{},{:03}", grouped(thousands), number % 1000),
     }
 }
+
+/// The C library's words for an error number.
+pub fn describe_errno(errno: i32) -> String {
+    let text = std::io::Error::from_raw_os_error(errno).to_string();
+    text.split(" (os error").next().unwrap_or_default().into()
+}

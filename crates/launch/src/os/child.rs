@@ -1,6 +1,6 @@
 //! Forks.
 
-use super::{Signal, inheritance};
+use super::{Signal, inheritance, shed};
 use crate::Launch;
 use rustix::io::FdFlags;
 use rustix::process::{Pid, WaitOptions, set_parent_process_death_signal};
@@ -49,16 +49,21 @@ impl Drop for Child {
     }
 }
 
-/// The child waits for a byte from `gate`, if there is one, and writes the error number to `verdict` if it fails.
-///
-/// This is a true fork: a `vfork` child's peak memory would start at ours.
-pub fn fork_and_exec(launch: &Launch, gate: Option<&OwnedFd>, verdict: &OwnedFd) -> io::Result<Child> {
+#[derive(Clone, Copy)]
+pub enum Manner<'a> {
+    AtOnce,
+    AfterByteFrom(&'a OwnedFd),
+    SheddingMemory,
+}
+
+/// The child writes the error number to `verdict` if it fails.
+pub fn fork_and_exec(launch: &Launch, manner: Manner, verdict: &OwnedFd) -> io::Result<Child> {
     let path = CString::new(launch.path.as_os_str().as_bytes())?;
     let arguments = launch.arguments.iter().map(|argument| CString::new(argument.as_bytes()));
     let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
     let argv: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).chain([ptr::null()]).collect();
     Child::fork(|| {
-        if gate.is_some_and(|gate| rustix::io::read(gate, &mut [0]) != Ok(1)) {
+        if matches!(manner, Manner::AfterByteFrom(gate) if rustix::io::read(gate, &mut [0]) != Ok(1)) {
             return;
         }
         let _ = set_parent_process_death_signal(None);
@@ -66,6 +71,10 @@ pub fn fork_and_exec(launch: &Launch, gate: Option<&OwnedFd>, verdict: &OwnedFd)
             let _ = rustix::io::fcntl_setfd(descriptor, FdFlags::empty());
         }
         inheritance::restore();
+        if let Manner::SheddingMemory = manner {
+            // SAFETY: this is the child, and the strings are as built above.
+            unsafe { shed::exec(&path, &argv, verdict) };
+        }
         // SAFETY: the strings end in NUL, `argv` ends in a null pointer, and all outlive the call.
         unsafe { libc::execvp(path.as_ptr(), argv.as_ptr()) };
         let errno = io::Error::last_os_error().raw_os_error().unwrap_or_default();

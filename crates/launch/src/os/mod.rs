@@ -3,8 +3,11 @@
 
 mod child;
 mod inheritance;
+mod shed;
 mod signals;
+mod usage;
 
-pub use child::{Child, fork_and_exec};
+pub use child::{Child, Manner, fork_and_exec};
 pub use inheritance::was_closed;
 pub use signals::{Received, Signal, SignalSet};
+pub use usage::{Usage, poll_child};

@@ -11,6 +11,13 @@ impl Signal {
         (1..=libc::SIGRTMAX()).map(Self)
     }
 
+    /// Real-time signals have none.
+    pub fn name(self) -> Option<String> {
+        const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT \
+                             STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+        NAMES.split(' ').zip(1..).find(|&(_, number)| number == self.0).map(|(name, _)| format!("SIG{name}"))
+    }
+
     /// Failure means that the process is gone or out of reach, and there is nothing to do about either.
     pub fn send(self, process: Pid) {
         // SAFETY: `kill` touches no memory.
@@ -35,10 +42,8 @@ impl Signal {
 
 impl fmt::Display for Signal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT \
-                             STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
-        match NAMES.split(' ').zip(1..).find(|&(_, number)| number == self.0) {
-            Some((name, number)) => write!(f, "signal {number} (SIG{name})"),
+        match self.name() {
+            Some(name) => write!(f, "signal {} ({name})", self.0),
             None => write!(f, "signal {}", self.0),
         }
     }
@@ -92,7 +97,10 @@ impl SignalSet {
 
     /// Takes one of these signals, which must be blocked, if it arrives in time.
     pub fn take(&self, timeout: Duration) -> Option<Received> {
-        let timeout = libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos().into() };
+        let timeout = libc::timespec {
+            tv_sec: timeout.as_secs().min(i32::MAX as u64) as _,
+            tv_nsec: timeout.subsec_nanos().into(),
+        };
         // SAFETY: `siginfo_t` holds only integers and raw pointers, so all zeros is a value of it, and any member of
         // its union may be read. The call's three arguments outlive it.
         let (number, code, pid) = unsafe {
