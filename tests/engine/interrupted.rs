@@ -44,7 +44,8 @@ fn interrupt(job: Job) -> Run {
 
 fn states_are_native(program: &Program, mode: Mode) {
     let driver = Program::at("include/rounds.S");
-    let cost = |key| [program, &driver].iter().filter_map(|part| part.value(key)).map(|sum| evaluate(sum, &[])).sum::<u64>();
+    let cost =
+        |key| [program, &driver].iter().filter_map(|part| part.value(key)).map(|sum| evaluate(sum, &[])).sum::<u64>();
     let native = interrupt(program.job());
     assert!(native.signals >= cost("per_round"), "only {} native instructions got a signal", native.signals);
 

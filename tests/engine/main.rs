@@ -1,8 +1,8 @@
 //! End-to-end tests of `abacist count`. `tests/README.md` has the map.
 
+mod differential;
 mod exact;
 mod harness;
-mod differential;
 mod interrupted;
 mod oracle;
 mod transparency;

@@ -137,6 +137,9 @@ pub struct CatalogBuilder {
     functions: IndexSet<Function, RandomState>,
     positions: IndexSet<Position, RandomState>,
     sites: IndexSet<Site, RandomState>,
+    /// Kept apart until the end, since they would change what entries are found by.
+    late_sources: Vec<(FunctionId, (FileId, u32))>,
+    late_positions: Vec<(SiteId, PositionId)>,
 }
 
 impl CatalogBuilder {
@@ -175,14 +178,31 @@ impl CatalogBuilder {
         Id::from_index(self.sites.insert_full(site).0)
     }
 
+    /// Sets the source of a function that was entered without one.
+    pub fn locate_function(&mut self, function: FunctionId, source: (FileId, u32)) {
+        self.late_sources.push((function, source));
+    }
+
+    /// Sets the position of a site that was entered without one.
+    pub fn locate_site(&mut self, site: SiteId, position: PositionId) {
+        self.late_positions.push((site, position));
+    }
+
     pub(crate) fn finish(self) -> Catalog {
         let files = self.files.into_iter().map(|((path, checksum), lines)| SourceFile { path, checksum, lines });
-        Catalog {
+        let mut catalog = Catalog {
             objects: self.objects.into_iter().collect(),
             files: files.collect(),
             functions: self.functions.into_iter().collect(),
             positions: self.positions.into_iter().collect(),
             sites: self.sites.into_iter().collect(),
+        };
+        for (function, source) in self.late_sources {
+            catalog.functions[function].source = Some(source);
         }
+        for (site, position) in self.late_positions {
+            catalog.sites[site].position = Some(position);
+        }
+        catalog
     }
 }

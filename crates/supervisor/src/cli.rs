@@ -23,6 +23,14 @@ pub struct CountOptions {
     #[arg(long, value_name = "FILE", verbatim_doc_comment)]
     pub json: Option<OsString>,
 
+    /// Save a recording for `abacist report`; FILE expands in the same way
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<OsString>,
+
+    /// Leave the text of source lines out of the recording
+    #[arg(long, requires = "output")]
+    pub no_source: bool,
+
     /// Show the N largest functions and processes
     #[arg(long, value_name = "N", default_value_t = 15)]
     pub top: usize,

@@ -6,9 +6,10 @@ use crate::collect::{Collector, Run};
 use crate::error::{Error, Result};
 use crate::launch::{self, Refusal};
 use crate::report::{self, Progress, Report};
-use crate::{arch, store::Store};
+use crate::{arch, record, store::Store};
 use abacist_launch::{Ending, Job, Output, State, find_program, show};
 use abacist_protocol::store::Settings;
+use abacist_symbols::SourceText;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,7 @@ pub fn run(options: &CountOptions) -> Result<u8> {
         return Err(Error::NoEngineForProcessor);
     }
     let json = options.json.as_deref().map(Output::prepare).transpose()?;
+    let saved = options.output.as_deref().map(Output::prepare).transpose()?;
     let program = find_program(&options.command[0])?;
     let store = Store::create(Settings {
         cache_bytes: options.cache_bytes.unwrap_or(0),
@@ -36,6 +38,12 @@ pub fn run(options: &CountOptions) -> Result<u8> {
     show(&report::text(&report, options.top));
     if let Some(json) = json {
         json.write(|out| report::json(&report, out))?;
+    }
+    if let Some(saved) = saved {
+        let (description, run) = (record::describe("count", &report), report.run);
+        let text = if options.no_source { SourceText::LeftOut } else { SourceText::Kept };
+        let recording = record::counts(description, &run, &blocks, &mut attribution, text)?;
+        saved.write(|out| recording.write(out))?;
     }
     Ok(ending.exit_status())
 }

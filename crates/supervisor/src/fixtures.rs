@@ -62,7 +62,7 @@ impl Scribe {
 
     /// Defines module 1.
     pub fn module(&self, journal: u64, path: &Path) {
-        let file = path.metadata().map(|metadata| crate::symbols::FileIdentity::from(&metadata));
+        let file = path.metadata().map(|metadata| abacist_symbols::FileIdentity::from(&metadata));
         let [device, inode, size, modified_ns] = file.map_or([0; 4], |f| [f.device, f.inode, f.size, f.modified_ns]);
         let module = record::Module { id: 1, kind: record::Module::FILE, device, inode, size, modified_ns };
         self.append(journal, module, path.as_os_str().as_encoded_bytes());

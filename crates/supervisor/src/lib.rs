@@ -1,7 +1,7 @@
 //! The engine's commands: launching programs, collecting their counts and reporting them.
 //!
-//! A run flows through the modules in this order: `cli`, `launch`, `collect`, `attribute` (with `symbols`),
-//! `report`. `count` wires them together. All unsafe code is in `os`, and all that is particular to
+//! A run flows through the modules in this order: `cli`, `launch`, `collect`, `attribute`,
+//! `report` and `record`. `count` wires them together. All unsafe code is in `os`, and all that is particular to
 //! x86-64 in `arch`.
 
 mod arch;
@@ -14,9 +14,9 @@ mod error;
 mod fixtures;
 mod launch;
 mod os;
+mod record;
 mod report;
 mod store;
-mod symbols;
 
 use abacist_launch::{Outcome, parse};
 use std::ffi::OsString;

@@ -91,7 +91,8 @@ impl Assembler {
         let full = |register: Gpr| Register::RAX + u32::from(register.0);
 
         self.spill(address);
-        let vector_index = instruction.is_vsib().then(|| (instruction.memory_index(), instruction.memory_index_scale()));
+        let vector_index =
+            instruction.is_vsib().then(|| (instruction.memory_index(), instruction.memory_index_scale()));
         if vector_index.is_some() {
             instruction.set_memory_index(Register::None);
             instruction.set_memory_index_scale(1);

@@ -29,7 +29,8 @@ const PLACEMENTS: [Placement; 4] = [
 pub fn trials() -> Vec<Trial> {
     let seeds = std::env::var("DIFFERENTIAL_SEEDS").map_or(DEFAULT_SEEDS, |seeds| seeds.parse().expect("a number"));
     let in_each_place = |seed| {
-        PLACEMENTS.map(|place| trial(format!("differential::seed_{seed}::{}", place.name), move || compare(seed, place)))
+        PLACEMENTS
+            .map(|place| trial(format!("differential::seed_{seed}::{}", place.name), move || compare(seed, place)))
     };
     (0..seeds).flat_map(in_each_place).collect()
 }

@@ -1,22 +1,26 @@
 //! The code of a whole run, and how often it executed.
 //!
-//! A block of a file is kept and decoded once, however many processes run it. Code that no file holds belongs to
-//! the journals that define it and goes with them, so that a JIT cannot make a run grow without bound.
+//! A block of a file is kept and decoded once, however many processes run it. Code that no file holds is kept too, up
+//! to a limit. The rest belongs to the journals that define it and goes with them, so that a JIT cannot make a run
+//! grow without bound.
 
+use super::Sum;
 use crate::arch::{Cost, Decoder};
 use crate::error::{Error, Result};
-use crate::symbols::Module;
 use abacist_protocol::FileOffset;
 use abacist_protocol::record::Span;
+use abacist_symbols::Module;
 use foldhash::{HashMap, fast::FixedState};
 use hashbrown::{HashTable, hash_table::Entry};
 use std::hash::BuildHasher;
 use std::rc::Rc;
+use std::time::SystemTime;
 
+pub const MOST_JIT_BLOCKS: u64 = 1 << 20;
 const NOT_CODE: Error = Error::Damaged("a block does not hold whole instructions");
 
 /// An index into the modules of a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleId(u32);
 
 pub struct Block {
@@ -64,7 +68,17 @@ pub struct Blocks {
     /// The blocks before this one have been decoded.
     decoded: usize,
     decoder: Decoder,
-    jit_instructions: i128,
+    jit_blocks: u64,
+    unkept_jit: Sum,
+    started: Started,
+}
+
+struct Started(SystemTime);
+
+impl Default for Started {
+    fn default() -> Self {
+        Self(SystemTime::now())
+    }
 }
 
 impl Blocks {
@@ -81,8 +95,15 @@ impl Blocks {
         &self.modules[id.0 as usize]
     }
 
-    pub fn jit_instructions(&self) -> i128 {
-        self.jit_instructions
+    /// The cost of the code beyond [`MOST_JIT_BLOCKS`].
+    pub fn unkept_jit(&self) -> Sum {
+        self.unkept_jit
+    }
+
+    /// The module for so many more blocks that no file holds, if there is room for them.
+    pub(super) fn admit_jit_code(&mut self, pid: u64, blocks: u32) -> Option<ModuleId> {
+        self.jit_blocks += u64::from(blocks);
+        (self.jit_blocks <= MOST_JIT_BLOCKS).then(|| self.intern_module(Module::Jit { pid, since: self.started.0 }))
     }
 
     pub(super) fn intern_module(&mut self, module: Module) -> ModuleId {
@@ -92,7 +113,7 @@ impl Blocks {
         })
     }
 
-    /// The block at `span` of `code`, which starts at `origin` if a file holds it.
+    /// The block at `span` of `code`, which starts at `origin` if it is to be kept.
     pub(super) fn intern(
         &mut self,
         origin: Option<(ModuleId, FileOffset)>,
@@ -146,9 +167,7 @@ impl Blocks {
 
     pub(super) fn add_executions(&mut self, counted: &Counted, executions: i64) {
         match counted {
-            Counted::Jit(block) => {
-                self.jit_instructions += i128::from(executions) * i128::from(block.cost.instructions)
-            }
+            Counted::Jit(block) => self.unkept_jit.add(block.cost, executions),
             Counted::Block(index) => self.blocks[*index as usize].executions += executions,
         }
     }

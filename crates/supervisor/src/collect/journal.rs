@@ -5,9 +5,10 @@ use super::ledger::ThreadKey;
 use super::shared_vec::SharedVec;
 use crate::error::{Error, Result};
 use crate::store::Store;
-use crate::symbols::{FileIdentity, Module};
+use abacist_protocol::FileOffset;
 use abacist_protocol::record::{self, Code, Part, Span};
 use abacist_protocol::store::{CounterId, JournalId, SLAB_COUNTERS, SlabId};
+use abacist_symbols::{FileIdentity, Module};
 use foldhash::HashMap;
 use std::rc::Rc;
 
@@ -15,6 +16,8 @@ pub struct Journal {
     pub id: JournalId,
     /// The first journal of this address space, which names its lock.
     first: JournalId,
+    /// The process that made the address space, whose perf map names its code.
+    pub pid: Option<u64>,
     /// How many bytes of records have been applied.
     pub consumed: u64,
     pub flushed: bool,
@@ -39,6 +42,7 @@ impl Journal {
         Self {
             id,
             first: id,
+            pid: None,
             consumed: 0,
             flushed: false,
             slabs: HashMap::default(),
@@ -52,7 +56,7 @@ impl Journal {
     }
 
     pub fn after_flush(&self, id: JournalId) -> Self {
-        Self { first: self.first, ..Self::new(id) }
+        Self { first: self.first, pid: self.pid, ..Self::new(id) }
     }
 
     /// Its address space's state, and the length of its records, which is final if that has ended.
@@ -103,7 +107,10 @@ impl Journal {
 
     pub fn define_code(&mut self, record: Code, tail: &[u8], blocks: &mut Blocks) -> Result<()> {
         let origin = match record.module {
-            0 => None,
+            0 => self
+                .pid
+                .and_then(|pid| blocks.admit_jit_code(pid, record.blocks))
+                .map(|module| (module, FileOffset(record.address.0))),
             id => Some((*self.modules.get(&id).ok_or(Error::Damaged("code has no module"))?, record.offset)),
         };
         let split = tail.split_at_checked(record.blocks as usize * size_of::<Span>());

@@ -29,11 +29,17 @@ impl Sum {
         }
     }
 
+    fn include(&mut self, part: Self) {
+        for (total, part) in self.0.iter_mut().zip(part.0) {
+            *total += part;
+        }
+    }
+
     pub fn instructions(&self) -> i128 {
         self.0[0]
     }
 
-    fn totals(self) -> Result<Totals> {
+    pub fn totals(self) -> Result<Totals> {
         let [instructions, branches, conditional_branches, loads, stores] = self.0.map(non_negative);
         Ok(Totals {
             instructions: instructions?,
@@ -47,7 +53,7 @@ impl Sum {
 
 struct ThreadAccount {
     tid: u64,
-    instructions: i128,
+    sum: Sum,
 }
 
 /// Maps are ordered by id, which is the order that things began in.
@@ -91,15 +97,13 @@ impl Ledger {
             return Err(Error::Damaged("a thread has no process"));
         }
         let key = ThreadKey { image: slab.image, thread: slab.thread };
-        self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, instructions: 0 });
+        self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, sum: Sum::default() });
         Ok(key)
     }
 
     pub fn credit(&mut self, thread: ThreadKey, sum: Sum) {
-        self.threads.entry(thread).and_modify(|account| account.instructions += sum.instructions());
-        for (total, part) in self.sum.0.iter_mut().zip(sum.0) {
-            *total += part;
-        }
+        self.threads.entry(thread).and_modify(|account| account.sum.include(sum));
+        self.sum.include(sum);
     }
 
     pub fn mark_cut_short(&mut self) {
@@ -131,19 +135,22 @@ impl Ledger {
         self.notes.insert(String::from_utf8_lossy(text).trim_end().into());
     }
 
-    pub fn close(mut self) -> Result<Run> {
+    pub fn close(self) -> Result<Run> {
         let totals = self.sum.totals()?;
         let mut threads = Vec::with_capacity(self.threads.len());
-        for (key, account) in self.threads {
-            let instructions = non_negative(account.instructions)?;
-            self.images.entry(key.image).and_modify(|process| {
-                process.instructions = process.instructions.saturating_add(instructions);
-                threads.push(Thread { pid: process.pid, tid: account.tid, instructions });
-            });
+        let mut processes = Vec::with_capacity(self.images.len());
+        let mut accounts = self.threads.into_iter().peekable();
+        for (image, mut process) in self.images {
+            while let Some((_, account)) = accounts.next_if(|(key, _)| key.image == image) {
+                let totals = account.sum.totals()?;
+                process.instructions = process.instructions.saturating_add(totals.instructions);
+                threads.push(Thread { process: processes.len(), tid: account.tid, totals });
+            }
+            processes.push(process);
         }
         Ok(Run {
-            totals: (!self.images.is_empty()).then_some(totals),
-            processes: self.images.into_values().collect(),
+            totals: (!processes.is_empty()).then_some(totals),
+            processes,
             threads,
             threads_cut_short: self.threads_cut_short,
             unfollowed: self.unfollowed.into_values().collect(),

@@ -11,15 +11,18 @@ mod shared_vec;
 #[cfg(test)]
 mod tests;
 
-pub use blocks::{Block, Blocks, ModuleId};
-pub use run::{Process, Refused, Run, Thread, Totals, non_negative};
+pub use blocks::{Block, Blocks, MOST_JIT_BLOCKS, ModuleId};
+pub use ledger::Sum;
+#[cfg(test)]
+pub use run::Thread;
+pub use run::{Process, Refused, Run, Totals, non_negative};
 
 use crate::error::{Error, Result};
 use crate::store::Store;
 use abacist_protocol::record::Record;
 use abacist_protocol::store::{CounterId, JournalId, SlabId};
 use journal::{Journal, Life};
-use ledger::{Ledger, Sum, ThreadKey};
+use ledger::{Ledger, ThreadKey};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -158,7 +161,10 @@ impl Collector {
             Record::Code(code) => journal.define_code(code, tail, &mut self.blocks)?,
             Record::Part(part) => journal.define_part(part, &mut self.blocks)?,
             Record::Module(module) => journal.define_module(module, tail, &mut self.blocks)?,
-            Record::Image(image) => self.ledger.open_image(image, tail)?,
+            Record::Image(image) => {
+                journal.pid.get_or_insert(image.pid);
+                self.ledger.open_image(image, tail)?;
+            }
             Record::SlabOpened(opened) => {
                 let thread = self.ledger.open_thread(opened)?;
                 if opened.slab.0 >= ID_LIMIT || journal.slabs.insert(opened.slab, thread).is_some() {

@@ -33,6 +33,15 @@ pub struct Totals {
     pub stores: u64,
 }
 
+impl Totals {
+    /// The names of [`Self::figures`].
+    pub const NAMES: [&str; 5] = ["instructions", "branches", "conditional_branches", "loads", "stores"];
+
+    pub fn figures(self) -> [u64; 5] {
+        [self.instructions, self.branches, self.conditional_branches, self.loads, self.stores]
+    }
+}
+
 /// One process running one program: a fork and an exec each begin another.
 #[derive(Debug)]
 pub struct Process {
@@ -52,11 +61,12 @@ impl Process {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Thread {
-    pub pid: u64,
+    /// An index into [`Run::processes`].
+    pub process: usize,
     pub tid: u64,
-    pub instructions: u64,
+    pub totals: Totals,
 }
 
 /// A program that ran natively.

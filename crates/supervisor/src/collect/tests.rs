@@ -1,9 +1,11 @@
 use super::*;
 use crate::attribute::Attribution;
 use crate::fixtures::{Random, Scribe};
+use crate::record;
 use abacist_protocol::record::{
     Executing, Flushed, Forked, Image, Note, Obstacle, Part, SlabClosed, Span, Unfollowed, Withdrawn,
 };
+use abacist_symbols::SourceText;
 use std::os::unix::fs::FileExt;
 
 /// `dec ecx; jnz`
@@ -28,7 +30,10 @@ fn finish(collector: Collector) -> Result<Run> {
     let mut attribution = Attribution::default();
     assert_eq!(attribution.functions(&blocks)?.0.iter().map(|row| row.instructions).sum::<u64>(), total);
     assert_eq!(run.processes.iter().map(|row| row.instructions).sum::<u64>(), total);
-    assert_eq!(run.threads.iter().map(|row| row.instructions).sum::<u64>(), total);
+    assert_eq!(run.threads.iter().map(|row| row.totals.instructions).sum::<u64>(), total);
+    // A recording checks that its instructions sum to its threads.
+    let recording = record::counts(Default::default(), &run, &blocks, &mut attribution, SourceText::LeftOut)?;
+    assert_eq!([0, 1, 2, 3, 4].map(|metric| recording.total(metric)), run.totals.unwrap_or_default().figures());
     Ok(run)
 }
 
@@ -51,7 +56,15 @@ fn totals_are_counts_times_costs() {
 
 #[test]
 fn parts_correct_blocks_of_files_and_of_jits() {
-    let (scribe, collector) = started();
+    [true, false].into_iter().for_each(check_parts);
+}
+
+fn check_parts(has_room: bool) {
+    let (scribe, mut collector) = started();
+    // Beyond the limit, a JIT's blocks take another path.
+    if !has_room {
+        collector.blocks.admit_jit_code(10, MOST_JIT_BLOCKS as u32);
+    }
     scribe.code(0, 0, 0x7000, &[LEAF]);
     for block in [2, 3] {
         scribe.append(0, Part { block: CounterId(block), span: Span { start: 1, len: 3 } }, &[]);
@@ -59,6 +72,24 @@ fn parts_correct_blocks_of_files_and_of_jits() {
     scribe.count(10, 2, &[5, 4, -2, -1]);
     let totals = finish(collector).unwrap().totals.unwrap();
     assert_eq!((totals.instructions, totals.stores, totals.loads), (9 * 3 - 3 * 2, 9, 9 * 2 - 3 * 2));
+}
+
+#[test]
+fn a_recording_has_each_instruction_of_overlapping_blocks_once() {
+    let (scribe, collector) = started();
+    scribe.code(0, 1, 0x1005, &[&LEAF[1..]]);
+    scribe.count(10, 1, &[0, 7, 100]);
+    let (run, blocks) = collector.finish().unwrap();
+    let recording = record::counts(Default::default(), &run, &blocks, &mut Attribution::default(), SourceText::Kept);
+    let recording = recording.unwrap();
+    let rows = recording.runs[0].sites.iter().map(|(site, costs)| (&recording.catalog.sites[site], costs));
+    let rows: Vec<_> = rows.map(|(site, costs)| (site.address, site.code.bytes(), costs)).collect();
+    let expected: [(u64, &[u8], &[u64]); 3] = [
+        (0x1004, &LEAF[..1], &[7, 0, 0, 0, 7]),
+        (0x1005, &LEAF[1..3], &[107, 0, 0, 107, 0]),
+        (0x1007, &LEAF[3..], &[107, 107, 0, 107, 0]),
+    ];
+    assert_eq!(rows, expected);
 }
 
 #[test]
@@ -121,7 +152,7 @@ fn a_thread_goes_on_after_a_flush_under_the_first_journals_lock() {
     assert_eq!(collector.instructions_so_far().unwrap(), 27);
     scribe.set_locked(0, false);
     let run = finish(collector).unwrap();
-    assert_eq!(run.threads, [Thread { pid: 10, tid: 10, instructions: 27 }]);
+    assert_eq!(run.threads.iter().map(|row| (row.tid, row.totals.instructions)).collect::<Vec<_>>(), [(10, 27)]);
     assert_eq!(run.threads_cut_short, 1);
 }
 
@@ -197,7 +228,10 @@ fn impossible_stores_are_errors() {
         |scribe| scribe.count(10, 1, &[-1]),
         |scribe| scribe.count(10, 0, &[2]),
         |scribe| scribe.code(0, 9, 0, &[NOP]),
-        |scribe| scribe.code(0, 0, 0, &[&LEAF[..2]]),
+        |scribe| {
+            scribe.code(0, 0, 0, &[&LEAF[..2]]);
+            scribe.count(10, 3, &[1]);
+        },
         |scribe| scribe.thread(0, 99, 11, 11),
         |scribe| scribe.append(0, Forked { journal: JournalId::ROOT }, &[]),
         |scribe| scribe.append(0, Part { block: CounterId(1), span: Span { start: 2, len: 3 } }, &[]),

@@ -1,7 +1,7 @@
 //! The JSON report. Its keys are an interface: add to them, and change none.
 
 use super::Report;
-use crate::collect::{Thread, Totals};
+use crate::collect::Totals;
 use crate::launch::describe_obstacle;
 use abacist_launch::Ending;
 use serde::Serialize;
@@ -20,7 +20,7 @@ struct Document<'a> {
     functions: Vec<Function<'a>>,
     processes: Vec<Process<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    threads: Option<&'a [Thread]>,
+    threads: Option<Vec<Thread>>,
     threads_cut_short: u64,
     unfollowed: Vec<Unfollowed<'a>>,
     notes: &'a BTreeSet<String>,
@@ -40,6 +40,13 @@ struct Process<'a> {
     instructions: u64,
     forked: bool,
     still_running: bool,
+}
+
+#[derive(Serialize)]
+struct Thread {
+    pid: u64,
+    tid: u64,
+    instructions: u64,
 }
 
 #[derive(Serialize)]
@@ -63,6 +70,11 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
         forked: process.forked,
         still_running: process.still_running,
     });
+    let threads = run.threads.iter().map(|thread| Thread {
+        pid: run.processes[thread.process].pid,
+        tid: thread.tid,
+        instructions: thread.totals.instructions,
+    });
     let unfollowed = run
         .unfollowed
         .iter()
@@ -77,7 +89,7 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
         },
         functions: functions.collect(),
         processes: processes.collect(),
-        threads: report.per_thread.then_some(&run.threads),
+        threads: report.per_thread.then(|| threads.collect()),
         threads_cut_short: run.threads_cut_short,
         unfollowed: unfollowed.collect(),
         notes: &run.notes,

@@ -9,7 +9,7 @@ mod text;
 
 pub use json::json;
 pub use progress::Progress;
-pub use text::text;
+pub use text::{notes, text, unfollowed};
 
 use crate::attribute::Function;
 use crate::collect::Run;

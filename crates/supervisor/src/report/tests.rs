@@ -1,7 +1,7 @@
 use super::*;
 use crate::collect::{Process, Thread, Totals};
-use crate::symbols::Name;
 use abacist_launch::Signal;
+use abacist_symbols::Name;
 use serde_json::json;
 
 fn report(command: &[OsString]) -> Report<'_> {
@@ -12,6 +12,8 @@ fn report(command: &[OsString]) -> Report<'_> {
         instructions,
         still_running,
     };
+    let thread =
+        |process, tid, instructions| Thread { process, tid, totals: Totals { instructions, ..Totals::default() } };
     let function = |name: &'static [u8], instructions| Function {
         name: Name::Symbol(name),
         object: "/opt/demo".as_ref(),
@@ -20,7 +22,7 @@ fn report(command: &[OsString]) -> Report<'_> {
     let run = Run {
         totals: Some(Totals { instructions: 2000, branches: 40, conditional_branches: 30, loads: 1, stores: 0 }),
         processes: vec![process(7, b"./demo\0a b\0", 500, false), process(8, b"/bin/helper\0\xff\0", 1500, true)],
-        threads: vec![Thread { pid: 7, tid: 7, instructions: 500 }, Thread { pid: 8, tid: 9, instructions: 1500 }],
+        threads: vec![thread(0, 7, 500), thread(1, 9, 1500)],
         ..Run::default()
     };
     let functions = vec![function(b"_Z4worki", 1000), function(b"main", 750), function(b"_start", 250)];

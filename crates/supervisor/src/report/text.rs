@@ -133,7 +133,8 @@ impl Page {
     fn threads(&mut self, run: &Run) {
         self.heading(&format!("{:>7}  {:>7}", "pid", "thread"));
         for thread in &run.threads {
-            self.row(thread.instructions, &format!("{:>7}  {:>7}", thread.pid, thread.tid));
+            let pid = run.processes[thread.process].pid;
+            self.row(thread.totals.instructions, &format!("{pid:>7}  {:>7}", thread.tid));
         }
     }
 
@@ -163,7 +164,7 @@ fn command_line(arguments: &[impl AsRef<OsStr>]) -> String {
     arguments.iter().take(COLUMNS).map(printable).map(quote).collect::<Vec<_>>().join(" ")
 }
 
-fn unfollowed(run: &Run) -> Vec<String> {
+pub fn unfollowed(run: &Run) -> Vec<String> {
     let mut times = BTreeMap::new();
     for program in &run.unfollowed {
         *times.entry((&program.path, describe_obstacle(program.reason))).or_insert(0) += 1;
@@ -175,7 +176,7 @@ fn unfollowed(run: &Run) -> Vec<String> {
     times.into_iter().map(describe).collect()
 }
 
-fn notes(report: &Report) -> Vec<String> {
+pub fn notes(report: &Report) -> Vec<String> {
     let mut notes = Vec::new();
     match report.ending {
         Ending::Exited(0) => {}

@@ -1,18 +1,20 @@
 //! Charges each block's instructions to functions.
 
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
+
 use crate::arch::Decoder;
 use crate::collect::{Block, Blocks, ModuleId, non_negative};
 use crate::error::Result;
-use crate::symbols::{self, FunctionId, Module, Symbols};
 use abacist_protocol::FileOffset;
+use abacist_symbols::{FunctionIndex, JIT, Module, Name, Symbols};
 use foldhash::HashMap;
 use std::ffi::OsStr;
-
-const JIT: &str = "[jit]";
+use std::rc::Rc;
 
 /// A function that ran.
 pub struct Function<'a> {
-    pub name: symbols::Name<'a>,
+    pub name: Name<'a>,
     pub object: &'a OsStr,
     pub instructions: u64,
 }
@@ -22,11 +24,11 @@ type RowId = u32;
 
 #[derive(Default)]
 pub struct Attribution {
-    symbols: HashMap<ModuleId, Symbols>,
+    symbols: HashMap<ModuleId, Rc<Symbols>>,
     /// The module and function of each row.
-    rows: Vec<(ModuleId, Option<FunctionId>)>,
-    row_ids: HashMap<(ModuleId, Option<FunctionId>), RowId>,
-    /// The row of each block that has been placed; `None` for one that spans functions.
+    rows: Vec<(ModuleId, Option<FunctionIndex>)>,
+    row_ids: HashMap<(ModuleId, Option<FunctionIndex>), RowId>,
+    /// The row of each block that has been placed; `None` for one that spans functions, or that a JIT made.
     places: Vec<Option<RowId>>,
     /// The last answer of [`Self::locate`] and the offsets that it holds for. Blocks come in runs.
     recent: Option<(ModuleId, std::ops::Range<FileOffset>, RowId)>,
@@ -36,7 +38,9 @@ impl Attribution {
     /// Does now what would otherwise delay the report. It also reads files before the program can remove them.
     pub fn place_new_blocks(&mut self, blocks: &Blocks) {
         for block in &blocks.all()[self.places.len()..] {
-            let place = self.place(blocks, block);
+            // A perf map is not whole until the end.
+            let is_jit = matches!(blocks.module(block.module), Module::Jit { .. });
+            let place = if is_jit { None } else { self.place(blocks, block) };
             self.places.push(place);
         }
     }
@@ -44,20 +48,27 @@ impl Attribution {
     /// Every function that ran, largest first, and a note on each file whose names are missing.
     pub fn functions<'a>(&'a mut self, blocks: &'a Blocks) -> Result<(Vec<Function<'a>>, Vec<String>)> {
         let sums = self.sum_rows(blocks);
-        let mut functions = Vec::new();
+        let (mut functions, mut unnamed_jit) = (Vec::new(), blocks.unkept_jit().instructions());
         for (&(module, function), sum) in self.rows.iter().zip(sums).filter(|(_, sum)| *sum != 0) {
             let (name, object) = (self.symbols[&module].name(function), blocks.module(module).name());
-            functions.push(Function { name, object, instructions: non_negative(sum)? });
+            if name == Name::Plain(JIT) {
+                unnamed_jit += sum;
+            } else {
+                functions.push(Function { name, object, instructions: non_negative(sum)? });
+            }
         }
-        if blocks.jit_instructions() != 0 {
-            let instructions = non_negative(blocks.jit_instructions())?;
-            functions.push(Function { name: symbols::Name::Plain(JIT), object: JIT.as_ref(), instructions });
+        if unnamed_jit != 0 {
+            let instructions = non_negative(unnamed_jit)?;
+            functions.push(Function { name: Name::Plain(JIT), object: JIT.as_ref(), instructions });
         }
         functions.sort_unstable_by(|a, b| {
             b.instructions.cmp(&a.instructions).then_with(|| (&a.name, a.object).cmp(&(&b.name, b.object)))
         });
-        let notes = self.symbols.iter().filter_map(|(&module, symbols)| note(blocks.module(module), symbols));
-        Ok((functions, notes.collect()))
+        Ok((functions, self.symbols.values().filter_map(|symbols| symbols.note()).collect()))
+    }
+
+    pub fn symbols(&mut self, blocks: &Blocks, module: ModuleId) -> &Rc<Symbols> {
+        self.symbols.entry(module).or_insert_with(|| Symbols::load(blocks.module(module)).into())
     }
 
     fn sum_rows(&mut self, blocks: &Blocks) -> Vec<i128> {
@@ -68,11 +79,14 @@ impl Attribution {
         };
         let mut decoder = None;
         for (index, block) in blocks.all().iter().enumerate().filter(|(_, block)| block.executions != 0) {
-            match self.places.get(index).copied().unwrap_or_else(|| self.place(blocks, block)) {
+            match self.places.get(index).copied().flatten().or_else(|| self.place(blocks, block)) {
                 Some(row) => charge(row, block.instructions()),
                 None => {
-                    for start in decoder.get_or_insert_with(Decoder::default).starts(blocks.code(block)) {
-                        charge(self.locate(blocks, block.module, block.offset + start).0, block.executions.into());
+                    for (span, _) in decoder.get_or_insert_with(Decoder::default).instructions(blocks.code(block)) {
+                        charge(
+                            self.locate(blocks, block.module, block.offset + span.start as u64).0,
+                            block.executions.into(),
+                        );
                     }
                 }
             }
@@ -93,8 +107,7 @@ impl Attribution {
         {
             return (*row, offsets.end - offset);
         }
-        let symbols = self.symbols.entry(module).or_insert_with(|| Symbols::load(blocks.module(module)));
-        let (function, room) = symbols.locate(offset);
+        let (function, room) = self.symbols(blocks, module).locate(offset);
         let row = *self.row_ids.entry((module, function)).or_insert_with(|| {
             self.rows.push((module, function));
             self.rows.len() as RowId - 1
@@ -102,9 +115,4 @@ impl Attribution {
         self.recent = Some((module, offset..FileOffset(offset.0.saturating_add(room)), row));
         (row, room)
     }
-}
-
-fn note(module: &Module, symbols: &Symbols) -> Option<String> {
-    let problem = symbols.problem()?;
-    Some(format!("No function names for {}: {problem}.", module.name().display()))
 }

@@ -50,6 +50,11 @@ impl SymbolTable {
 }
 
 impl<'a> Elf<'a> {
+    pub fn open(path: &Path) -> Option<Self> {
+        let (file, metadata) = open_regular_file(path)?;
+        Self::from_file(file, metadata.len())
+    }
+
     pub fn from_file(file: File, len: u64) -> Option<Self> {
         Self::parse(Source::File { file, len })
     }
@@ -83,6 +88,11 @@ impl<'a> Elf<'a> {
 
     pub fn section(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| string_at(&self.section_names, section.sh_name.get(LE)) == name.as_bytes())
+    }
+
+    pub fn addresses(&self, section: &str) -> Option<std::ops::Range<u64>> {
+        let section = self.section(section)?;
+        Some(section.sh_addr.get(LE)..section.sh_addr.get(LE).checked_add(section.sh_size.get(LE))?)
     }
 
     pub fn contents(&self, section: &Section) -> Option<Vec<u8>> {
@@ -166,6 +176,14 @@ pub fn entries<T: Pod>(bytes: &[u8]) -> &[T] {
 pub fn string_at(strings: &[u8], offset: u32) -> &[u8] {
     let rest = strings.get(offset as usize..).unwrap_or_default();
     std::ffi::CStr::from_bytes_until_nul(rest).map_or(&[], |string| string.to_bytes())
+}
+
+/// Returns its offset.
+pub(crate) fn add_string(strings: &mut Vec<u8>, string: &[u8]) -> u32 {
+    let offset = strings.len() as u32;
+    strings.extend_from_slice(string);
+    strings.push(0);
+    offset
 }
 
 /// Opening anything else could block, or have effects.

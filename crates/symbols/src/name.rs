@@ -19,6 +19,8 @@ pub enum Name<'a> {
     Symbol(&'a [u8]),
     /// The PLT stub of this symbol.
     Stub(&'a [u8]),
+    /// As a JIT or Go wrote it.
+    Text(&'a [u8]),
     /// A function with no symbol, at the address that `objdump` shows for it.
     Stripped {
         file: &'a OsStr,
@@ -33,6 +35,7 @@ impl fmt::Display for Name<'_> {
             Self::Symbol(symbol) => demangle(symbol, f),
             Self::Stub(symbol) => demangle(symbol, f).and_then(|()| f.write_str("@plt")),
             Self::Stripped { file, address } => write!(f, "{}+{address:#x}", file.display()),
+            Self::Text(text) => f.write_str(&String::from_utf8_lossy(text)),
             Self::Plain(text) => f.write_str(text),
         }
     }

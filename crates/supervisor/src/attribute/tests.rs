@@ -1,8 +1,8 @@
 //! Names, as a report gets them, in objects that the system's compiler builds.
 
 use super::*;
-use crate::attribute::Attribution;
 use crate::fixtures::{Random, Scribe};
+use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
 
@@ -59,7 +59,7 @@ impl Library {
     }
 
     fn symbols(&self) -> Symbols {
-        Symbols::load(&Module::File { path: self.path.clone(), identity: (&self.path.metadata().unwrap()).into() })
+        Symbols::load(&Module::at(&self.path).unwrap())
     }
 
     /// The rows and notes after all the code ran ten times as one block, and then `afterwards` did.

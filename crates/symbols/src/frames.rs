@@ -1,7 +1,7 @@
 //! Finds function boundaries in `.eh_frame`, which stripping leaves in place.
 
-use super::elf::Elf;
-use super::layout::{Extent, Origin};
+use crate::elf::Elf;
+use crate::layout::{Extent, Origin};
 use gimli::{BaseAddresses, CieOrFde, CommonInformationEntry, EhFrame, LittleEndian, UnwindSection};
 
 pub fn add_unwind_ranges(elf: &Elf, extents: &mut Vec<Extent>) {

@@ -1,8 +1,8 @@
 //! Names PLT stubs after the functions that they lead to.
 
-use super::elf::{self, Elf, SymbolTable};
-use super::layout::{self, Extent, Origin};
 use crate::arch;
+use crate::elf::{self, Elf, SymbolTable};
+use crate::layout::{self, Extent, Origin};
 use foldhash::HashMap;
 use object::LittleEndian as LE;
 use object::elf::{Rela64, STT_GNU_IFUNC};
@@ -36,8 +36,7 @@ pub fn add_stubs(elf: &Elf, dynamic: &SymbolTable, full: &SymbolTable, extents: 
                 symbol.map(|symbol| elf::string_at(&dynamic.names, symbol.st_name.get(LE)))
             };
             if let Some(name) = name.filter(|name| !name.is_empty()) {
-                extents[stub].origin = Origin::Stub { name: names.len() as u32 };
-                names.extend(name.iter().chain(&[0]));
+                extents[stub].origin = Origin::Stub { name: elf::add_string(&mut names, name) };
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Reconciles symbols, labels, stubs and unwind ranges into one list of functions that do not overlap.
 
-use super::elf::{self, SymbolTable};
+use crate::elf::{self, SymbolTable};
 use object::LittleEndian as LE;
 use object::elf::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
 
@@ -22,6 +22,10 @@ pub enum Origin {
         name: u32,
         local: bool,
     },
+    /// A line of a perf map, or an entry in Go's table.
+    Listed {
+        name: u32,
+    },
     /// A symbol without a size, as assembly has. It lasts until something else starts, or its section ends.
     Label {
         name: u32,
@@ -37,7 +41,7 @@ impl Origin {
     fn precedence(self) -> u8 {
         match self {
             Self::Stub { .. } => 0,
-            Self::Symbol { .. } => 1,
+            Self::Symbol { .. } | Self::Listed { .. } => 1,
             Self::Label { .. } => 2,
             Self::Plt => 3,
             Self::UnwindRange => 4,
@@ -109,7 +113,7 @@ fn is_preferred(challenger: Origin, holder: Origin, names: &[u8]) -> bool {
 
 /// Orders aliases so that the one a programmer would write comes first: `free` before `cfree` and `__libc_free`.
 pub fn obscurity(name: &[u8], local: bool) -> impl Ord {
-    let (name, version) = super::name::split_version(name);
+    let (name, version) = crate::name::split_version(name);
     let is_obsolete = !version.is_empty() && !version.starts_with(b"@@");
     (is_obsolete, name.iter().take_while(|&&byte| byte == b'_').count(), local, name.len(), name)
 }

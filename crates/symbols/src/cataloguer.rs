@@ -1,0 +1,115 @@
+//! Enters modules, functions and instructions into a recording's catalog.
+
+use crate::dwarf::Arena;
+use crate::lines::{LineTable, Locator};
+use crate::source::Sources;
+use crate::{FunctionIndex, Name, Symbols};
+use abacist_protocol::FileOffset;
+use abacist_recording::{CatalogBuilder, Code, Function, FunctionId, Object, ObjectId, Site, SiteId};
+use foldhash::HashMap;
+use std::rc::Rc;
+
+/// Whether a recording holds the text of the lines that ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceText {
+    Kept,
+    LeftOut,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectKey(usize);
+
+/// Every call must be given the same catalog.
+#[derive(Default)]
+pub struct Cataloguer {
+    objects: Vec<Entry>,
+}
+
+struct Entry {
+    symbols: Rc<Symbols>,
+    id: ObjectId,
+    functions: HashMap<Option<FunctionIndex>, FunctionId>,
+    /// By address. They get their lines at the end.
+    starts: Vec<(u64, FunctionId)>,
+    sites: Vec<(u64, SiteId)>,
+    /// Ids rise, so one that is no higher than this is not new.
+    newest_site: Option<SiteId>,
+}
+
+impl Cataloguer {
+    pub fn object(&mut self, catalog: &mut CatalogBuilder, symbols: impl Into<Rc<Symbols>>) -> ObjectKey {
+        let symbols = symbols.into();
+        let path = symbols.module().name().to_string_lossy().into();
+        let id = catalog.object(Object { path, build_id: symbols.build_id().into() });
+        let (functions, starts, sites, newest_site) = Default::default();
+        self.objects.push(Entry { symbols, id, functions, starts, sites, newest_site });
+        ObjectKey(self.objects.len() - 1)
+    }
+
+    /// The function at `offset`.
+    pub fn function(&mut self, catalog: &mut CatalogBuilder, object: ObjectKey, offset: FileOffset) -> FunctionId {
+        let Entry { symbols, id, functions, starts, .. } = &mut self.objects[object.0];
+        let (index, _) = symbols.locate(offset);
+        *functions.entry(index).or_insert_with(|| {
+            let name = symbols.name(index);
+            let mut function = Function::new(name.to_string(), *id);
+            function.address = index.map(|index| symbols.start(index));
+            if let Name::Symbol(symbol) = name {
+                function.symbol = Some(String::from_utf8_lossy(symbol).into()).filter(|raw| *raw != function.name);
+            }
+            let start = function.address;
+            let id = catalog.function(function);
+            starts.extend(start.map(|start| (start, id)));
+            id
+        })
+    }
+
+    /// The instruction at `offset`.
+    pub fn site(&mut self, catalog: &mut CatalogBuilder, object: ObjectKey, offset: FileOffset, code: Code) -> SiteId {
+        let function = self.function(catalog, object, offset);
+        let entry = &mut self.objects[object.0];
+        let address = entry.symbols.address(offset);
+        let site = catalog.site(Site { function, address: address.unwrap_or(offset.0), code, position: None });
+        if Some(site) > entry.newest_site {
+            entry.newest_site = Some(site);
+            entry.sites.extend(address.map(|address| (address, site)));
+        }
+        site
+    }
+
+    /// Adds lines and inlined frames, and returns a note on each thing that is missing. One object's debug
+    /// information is in memory at a time.
+    pub fn finish(self, catalog: &mut CatalogBuilder, text: SourceText) -> Vec<String> {
+        let mut sources = Sources::new(text);
+        let mut notes: Vec<String> = self.objects.iter().filter_map(|entry| entry.symbols.note()).collect();
+        for entry in self.objects.iter().filter(|entry| !entry.starts.is_empty() || !entry.sites.is_empty()) {
+            if let Err(problem) = entry.add_lines(catalog, &mut sources) {
+                notes.push(format!(
+                    "Source lines for {} are incomplete: {problem}.",
+                    entry.symbols.module().name().display()
+                ));
+            }
+        }
+        notes.extend(sources.finish(catalog));
+        notes
+    }
+}
+
+impl Entry {
+    fn add_lines(&self, catalog: &mut CatalogBuilder, sources: &mut Sources) -> Result<(), &'static str> {
+        let (arena, module) = (Arena::new(), self.symbols.module());
+        let Some(table) = LineTable::load(&arena, module)? else { return Ok(()) };
+        let mut locator = Locator::new(catalog, sources, &table, module, self.id);
+        for &(address, function) in &self.starts {
+            if let Some(source) = locator.outermost(address) {
+                locator.catalog.locate_function(function, source);
+            }
+        }
+        for &(address, site) in &self.sites {
+            if let Some(position) = locator.position(address) {
+                locator.catalog.locate_site(site, position);
+            }
+        }
+        table.problem().map_or(Ok(()), Err)
+    }
+}

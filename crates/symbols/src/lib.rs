@@ -1,0 +1,28 @@
+//! Says what code is: its function, source line and inlined frames. A missing, changed or damaged file costs names,
+//! never a count.
+//!
+//! [`Symbols`] divides a [`Module`] into functions, and reads no DWARF, so it is quick. A [`Cataloguer`] enters
+//! functions and instructions into a recording, and adds lines and source text once the run is over. All that is
+//! particular to a processor is in `arch`.
+
+mod arch;
+mod cataloguer;
+mod compressed;
+mod debug_file;
+mod dwarf;
+pub mod elf;
+mod frames;
+mod functions;
+mod go;
+mod layout;
+mod lines;
+mod module;
+mod name;
+mod perf_map;
+mod plt;
+mod source;
+
+pub use cataloguer::{Cataloguer, ObjectKey, SourceText};
+pub use functions::{FunctionIndex, JIT, Symbols};
+pub use module::{FileIdentity, Module};
+pub use name::Name;
