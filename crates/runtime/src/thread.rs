@@ -3,10 +3,9 @@
 use crate::descriptors::Descriptors;
 use crate::os::file::Fd;
 use crate::os::thread_block::ThreadBlock;
-use crate::program::Arguments;
 use crate::signals::ThreadSignals;
 use crate::space::Account;
-use crate::syscalls::MemoryLimits;
+use crate::syscalls::{ExecMemory, MemoryLimits};
 use abacist_protocol::GuestAddress;
 use abacist_x86::slots::Slots;
 use alloc::sync::Arc;
@@ -26,8 +25,7 @@ pub struct Thread {
     pub kind: Cell<Kind>,
     pub process: Arc<Process>,
     pub descriptors: RefCell<Arc<Descriptors>>,
-    /// What an exec in progress points to. The parent of a vfork frees it along with the thread.
-    pub exec_arguments: RefCell<Arguments>,
+    pub exec: RefCell<ExecMemory>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,7 +75,7 @@ impl Thread {
             kind: Cell::new(heritage.kind),
             process: heritage.process,
             descriptors: RefCell::new(heritage.descriptors),
-            exec_arguments: RefCell::default(),
+            exec: RefCell::default(),
         }
     }
 

@@ -61,6 +61,8 @@ impl Assembler {
 
     pub fn finish(&mut self) {
         while let Some((site, value)) = self.literals.pop() {
+            // The guest may have turned alignment checks on.
+            self.bytes(&[0; 8][..(self.here().0.wrapping_neg() % 8) as usize]);
             self.bind(site, self.position());
             self.bytes(&value.to_le_bytes());
         }

@@ -1,6 +1,7 @@
 //! Files and descriptors.
 
 use super::sys::{Errno, address_of, address_of_mut, raw};
+use abacist_protocol::GuestAddress;
 use alloc::{ffi::CString, format, vec::Vec};
 use core::ffi::CStr;
 use core::mem::MaybeUninit;
@@ -74,6 +75,12 @@ impl Fd {
         let (flags, arguments) = (k::AT_EMPTY_PATH | k::AT_EXECVE_CHECK, [address_of(c""), 0]);
         let arguments = [self.argument(), address_of(c""), address_of(&arguments), 0, flags.into()];
         raw(k::__NR_execveat, arguments) == Err(Errno::ETXTBSY)
+    }
+
+    /// Executes a file, or with an empty path this descriptor. Returns only if that fails.
+    pub fn execute_at(self, path: &CStr, arguments: u64, environment: GuestAddress) -> Errno {
+        let arguments = [self.argument(), address_of(path), arguments, environment.0, k::AT_EMPTY_PATH.into()];
+        raw(k::__NR_execveat, arguments).err().unwrap_or(Errno::ENOEXEC)
     }
 
     pub fn has_capabilities(self) -> bool {

@@ -7,7 +7,7 @@
 use super::label;
 use super::signal::Frame;
 use super::switch::ANCHOR;
-use super::sys::address_of;
+use super::sys::{Errno, address_of, raw};
 use crate::thread::Thread;
 use core::arch::{asm, global_asm};
 use core::mem::offset_of;
@@ -86,6 +86,11 @@ pub fn pass(number: u64, arguments: &[u64; 6]) -> Option<u64> {
     through(number, arguments, 0, false)
 }
 
+/// Makes a call even if a signal is waiting.
+pub fn insist(number: u32, arguments: [u64; 6]) -> Result<u64, Errno> {
+    raw(number, arguments)
+}
+
 /// Like [`pass`], through `int 0x80`.
 pub fn pass_legacy(number: u64, arguments: &[u64; 6]) -> Option<u64> {
     through(number, arguments, 0, true)
@@ -118,8 +123,13 @@ pub fn divert(frame: &mut Frame) {
         label!(abacist_legacy_gate_test)..label!(abacist_legacy_gate_done),
     ];
     if gates.iter().any(|gate| gate.contains(&frame.rip)) {
-        frame.rip = label!(abacist_gate_refused);
+        refuse(frame);
     }
+}
+
+/// Makes the call that `frame` is about to make, or has just made, count as not started.
+pub fn refuse(frame: &mut Frame) {
+    frame.rip = label!(abacist_gate_refused);
 }
 
 /// Whether the signal of `frame` came as a call returned.

@@ -5,7 +5,8 @@ use super::sys::{Errno, raw};
 use abacist_protocol::GuestAddress;
 use bytemuck::Zeroable;
 use core::ops::Range;
-use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU64};
 use linux_raw_sys::general as k;
 
 pub const HUGE_PAGE: u64 = 2 << 20;
@@ -17,8 +18,17 @@ fn map(at: u64, len: u64, protection: u32, flags: u32, file: Option<(Fd, u64)>) 
     raw(k::__NR_mmap, [at, len, protection.into(), flags.into(), fd.argument(), offset])
 }
 
+static MAY_ADVISE: AtomicBool = AtomicBool::new(true);
+
+/// The engine can do without `madvise`, and a sandbox may punish it.
+pub fn stop_advising() {
+    MAY_ADVISE.store(false, Relaxed);
+}
+
 fn advise(range: &Range<u64>, advice: u32) {
-    let _ = raw(k::__NR_madvise, [range.start, range.end - range.start, advice.into()]);
+    if MAY_ADVISE.load(Relaxed) {
+        let _ = raw(k::__NR_madvise, [range.start, range.end - range.start, advice.into()]);
+    }
 }
 
 /// Zeroed memory of the engine's that nothing else refers to yet. It is never given back.

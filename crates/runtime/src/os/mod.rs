@@ -30,6 +30,11 @@ pub const fn page_up(address: u64) -> u64 {
     page_down(address.saturating_add(PAGE - 1))
 }
 
+pub fn has_protection_keys() -> bool {
+    const ENABLED: u32 = 1 << 4;
+    core::arch::x86_64::__cpuid_count(7, 0).ecx & ENABLED != 0
+}
+
 /// The address of a label in this module's assembly.
 macro_rules! label {
     ($name:ident) => {{

@@ -5,6 +5,7 @@ use abacist_protocol::GuestAddress;
 use core::arch::global_asm;
 use core::ffi::{CStr, c_char};
 use core::ops::Range;
+use linux_raw_sys::auxvec::AT_EXECFN;
 use linux_raw_sys::elf::{DT_RELA, DT_RELASZ, R_RELATIVE};
 use linux_raw_sys::general as k;
 
@@ -108,6 +109,12 @@ impl InitialStack {
     pub fn arguments(&self) -> impl Iterator<Item = &CStr> {
         // SAFETY: the kernel put a string behind each pointer, and the guest has not run yet.
         self.arguments.iter().map(|&argument| unsafe { CStr::from_ptr(argument) })
+    }
+
+    /// The name that the engine was executed by.
+    pub fn executed_as(&self) -> &'static CStr {
+        // SAFETY: the kernel put a string there, and the guest has not run yet.
+        self.auxiliary(AT_EXECFN).map_or(c"", |name| unsafe { CStr::from_ptr(name as *const c_char) })
     }
 
     /// The address of the argument vector from `index` on.

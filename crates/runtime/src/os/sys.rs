@@ -11,8 +11,8 @@ pub struct Errno(pub u32);
 macro_rules! errnos {
     ($($name:ident)*) => { impl Errno { $(pub const $name: Self = Self(errno::$name);)* } };
 }
-errnos!(EACCES EBADF EFAULT EINTR EINVAL ELIBBAD ELOOP EMFILE ENAMETOOLONG ENODEV ENOENT ENOEXEC ENOMEM ENOSYS);
-errnos!(EOPNOTSUPP EPERM ETXTBSY);
+errnos!(EACCES EBADF EFAULT EINTR EINVAL ELOOP EMFILE ENAMETOOLONG ENODEV ENOENT ENOEXEC ENOMEM ENOSYS);
+errnos!(E2BIG EAGAIN ENOTDIR EOPNOTSUPP EPERM ETXTBSY);
 
 impl Errno {
     /// Splits what the kernel left in rax.
@@ -109,6 +109,11 @@ pub fn limit(resource: u32) -> Limit {
 
 pub fn set_limit(resource: u32, limit: Limit) -> Result<(), Errno> {
     raw(k::__NR_prlimit64, [0, resource.into(), address_of(&limit)]).map(drop)
+}
+
+pub fn may_raise_limits() -> bool {
+    let (header, mut sets) = ([k::_LINUX_CAPABILITY_VERSION_3, 0], [0u32; 6]);
+    raw(k::__NR_capget, [address_of(&header), address_of_mut(&mut sets)]).is_ok() && sets[0] & 1 << k::CAP_SYS_RESOURCE != 0
 }
 
 /// The size of a System V shared memory segment.

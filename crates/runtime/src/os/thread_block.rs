@@ -28,14 +28,17 @@ pub struct ThreadBlock {
 pub(super) const ADDRESS: usize = offset_of!(Thread, block) + offset_of!(ThreadBlock, address);
 
 impl ThreadBlock {
+    pub fn size(counters: u32) -> u64 {
+        super::page_up(STACKS + u64::from(slots::COUNTERS) + 8 * u64::from(counters))
+    }
+
     /// Makes a thread that will start with `context`. It lives until [`exit`] or [`destroy`].
     pub fn create(
         counters: u32,
         context: &Context,
         make: impl FnOnce(Self) -> Thread,
     ) -> Result<&'static Thread, Errno> {
-        let len = super::page_up(STACKS + u64::from(slots::COUNTERS) + 8 * u64::from(counters));
-        let memory = Reservation::new(len)?;
+        let memory = Reservation::new(Self::size(counters))?;
         let address = memory.range().start + STACKS;
         // SAFETY: the three parts lie apart within the reservation, and the page boundary aligns them.
         unsafe {

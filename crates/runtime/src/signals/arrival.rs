@@ -98,7 +98,7 @@ fn keep(thread: &Thread, info: &Info, frame: &mut Frame) {
         frame.mask = !OWNED;
     } else if signals.is_waiting()
         || signals.mask_in_force().contains(info.signal)
-        || thread.block.signal_stack().holds(frame.get(Gpr::RSP)) && !space::is_translated(CacheAddress(frame.rip))
+        || thread.block.signal_stack().holds(frame.get(Gpr::RSP))
     {
         signals.hold(info);
     } else if !(gate::has_just_returned(frame) && signals.actions.ignores(info.signal)) {

@@ -1,7 +1,8 @@
 //! One thread's signal state, as the guest sees it and as it really is.
 
 use super::{Actions, Exception, FAULTS, OWNED};
-use crate::os::gate;
+use crate::os::{Errno, gate};
+use crate::syscalls::Outcome;
 use crate::os::signal::{self, Info, SignalSet, Stack};
 use crate::os::sys::address_of;
 use alloc::sync::Arc;
@@ -146,11 +147,11 @@ impl ThreadSignals {
         result
     }
 
-    /// Runs a call that waits under another mask, and that returns `None` if it did not start.
-    pub fn with_temporary_mask(&self, mask: SignalSet, call: impl FnOnce() -> Option<u64>) -> Option<u64> {
+    /// Runs a call that waits under another mask.
+    pub fn with_temporary_mask(&self, mask: SignalSet, call: impl FnOnce() -> Outcome) -> Outcome {
         self.temporary_mask.set(Some(mask));
         let result = call();
-        if result != Some(crate::os::Errno::EINTR.raw()) || !self.is_waiting() {
+        if result != Err(Errno::EINTR.into()) || !self.is_waiting() {
             self.temporary_mask.set(None);
         }
         result

@@ -38,7 +38,7 @@ impl Mapping {
         self.is_executable() && self.is_writable() && !self.volatile
     }
 
-    fn is_plain_data(&self) -> bool {
+    pub fn is_plain_data(&self) -> bool {
         !self.is_executable() && !self.volatile && self.file.is_none()
     }
 
@@ -73,6 +73,12 @@ impl Mappings {
 
     pub fn holds_code(&self, range: &Range<GuestAddress>) -> bool {
         self.overlapping(range).any(Mapping::is_executable)
+    }
+
+    /// The lowest address of the stack that holds `address`, which earlier calls may have split into pieces.
+    pub fn start_of_stack(&self, address: GuestAddress) -> GuestAddress {
+        let piece = |address| self.at(address).filter(|(_, mapping)| mapping.volatile).map(|(start, _)| start);
+        core::iter::successors(piece(address), |&start| piece(start - 1)).last().unwrap_or(address)
     }
 
     fn split_at(&mut self, address: GuestAddress) {

@@ -107,7 +107,9 @@ pub fn write_guest(to: GuestAddress, bytes: &[u8]) -> Result<(), Fault> {
 }
 
 pub fn expect_protection_keys() {
-    USES_KEYS.store(true, Relaxed);
+    if !USES_KEYS.load(Relaxed) {
+        USES_KEYS.store(crate::os::has_protection_keys(), Relaxed);
+    }
 }
 
 /// For accesses that the guest's protection keys would not stop natively.

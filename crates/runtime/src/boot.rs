@@ -1,0 +1,102 @@
+//! From the engine's first instruction to the guest's.
+
+use crate::cache::Cache;
+use crate::descriptors::{Descriptors, stash};
+use crate::layout::{self, Layout};
+use crate::os::code::CodeMemory;
+use crate::os::file::File;
+use crate::os::signal::{self, SignalSet};
+use crate::os::start::{self, InitialStack};
+use crate::os::switch::{self, Context};
+use crate::os::thread_block::ThreadBlock;
+use crate::os::{heap, sys};
+use crate::program::{self, Received};
+use crate::signals::{Actions, ThreadSignals};
+use crate::space::{self, Mappings, Reserved};
+use crate::thread::{Heritage, Kind, Process, Thread};
+use crate::{fatal, journal, launcher};
+use abacist_protocol::record::Image;
+use abacist_x86::slots::Gpr;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use linux_raw_sys::auxvec::AT_HWCAP2;
+use linux_raw_sys::general as k;
+
+/// The journal keeps this much of a command line.
+const MOST_ARGUMENT_BYTES: usize = 128 << 10;
+
+pub fn boot(stack: InitialStack) -> ! {
+    let executed_as = stack.executed_as();
+    match Received::take(executed_as) {
+        Some(handoff) => switch::begin(prepare(stack, handoff)),
+        None => launcher::launch(&stack, executed_as),
+    }
+}
+
+fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
+    let mask = signal::change_mask(k::SIG_SETMASK, SignalSet::ALL);
+    let settings = journal::settings(handoff.store);
+    let memory = Layout::reserve(settings.cache_bytes);
+    heap::extend(memory.heap);
+    journal::open(handoff.store, handoff.journal, memory.journal);
+    require_segment_base_instructions(&stack);
+    sys::set_name(handoff.title());
+    let image = announce(&stack);
+
+    let (mut reserved, mut mappings) = (Reserved::default(), Mappings::default());
+    reserved.add(start::image());
+    reserved.add(memory.whole);
+    let pc = program::load(&handoff, &mut stack, &reserved, &mut mappings).unwrap_or_else(|errno| {
+        fatal::give_up(format_args!("the program cannot be mapped (error {})", errno.0), "raise `ulimit -v` or `ulimit -d`")
+    });
+    let program = stash(handoff.program.fd()).map_or(handoff.program, |hidden: File| hidden).keep();
+    program.set_close_on_exec(true);
+
+    let code = CodeMemory::new(memory.code).unwrap_or_else(|_| {
+        let cause = format_args!("this system forbids memory that is both writable and executable, which the engine needs");
+        fatal::give_up(cause, "lift the restriction (SELinux's execmem, systemd's MemoryDenyWriteExecute) for this run")
+    });
+    let tables = layout::reserve_tables();
+    reserved.add(tables.range());
+    let fast_loop = settings.generic_templates == 0 && has_fast_loop();
+    let cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop);
+
+    let signals = ThreadSignals::new(mask, Arc::new(Actions::new()));
+    signals.handlers_were_reset.set(true);
+    let heritage = Heritage {
+        pc,
+        guest_gs: 0,
+        signals,
+        kind: Kind::Ordinary,
+        process: Arc::new(Process { image: image.into(), ..Process::default() }),
+        descriptors: Arc::new(Descriptors::new(handoff.store, handoff.engine, program)),
+    };
+    let mut context = Context::initial();
+    context[Gpr::RSP] = stack.pointer.0;
+    let thread = ThreadBlock::create(memory.counters, &context, |block| Thread::new(block, heritage));
+    let thread = thread.unwrap_or_else(|_| fatal::out_of_memory());
+    reserved.add_thread(thread);
+    space::create(cache, mappings, reserved, memory.counters);
+    thread
+}
+
+fn announce(stack: &InitialStack) -> u64 {
+    let arguments = stack.arguments().flat_map(|argument| argument.to_bytes_with_nul());
+    let arguments: Vec<u8> = arguments.copied().take(MOST_ARGUMENT_BYTES).collect();
+    let mut journal = journal::lock();
+    let id = journal.new_id();
+    journal.append(Image { id, forked_from: 0, pid: sys::process_id() }, &[&arguments]);
+    id
+}
+
+fn require_segment_base_instructions(stack: &InitialStack) {
+    const FSGSBASE: u64 = 2;
+    if stack.auxiliary(AT_HWCAP2).unwrap_or(0) & FSGSBASE == 0 {
+        let cause = format_args!("this system does not offer the FSGSBASE instructions, which the engine needs");
+        fatal::give_up(cause, "use Linux 5.9 or later, on a processor from 2012 or later");
+    }
+}
+
+fn has_fast_loop() -> bool {
+    core::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth"
+}

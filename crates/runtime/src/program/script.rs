@@ -1,0 +1,26 @@
+//! The `#!` line, read by the kernel's rules.
+
+/// The kernel looks at this many bytes.
+pub const HEAD_LEN: usize = 256;
+
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+fn skip_blanks(bytes: &[u8]) -> &[u8] {
+    &bytes[bytes.iter().take_while(|byte| is_blank(byte)).count()..]
+}
+
+/// The interpreter and its one argument. `head` is the start of the file, padded with zeros.
+pub fn interpreter(head: &[u8; HEAD_LEN]) -> Option<(&[u8], Option<&[u8]>)> {
+    let rest = head.strip_prefix(b"#!")?;
+    let line = match rest.iter().position(|&byte| byte == b'\n' || byte == 0) {
+        Some(end) => &rest[..end],
+        // An argument may be cut short, but not the interpreter's name.
+        None if skip_blanks(rest).iter().any(is_blank) => &rest[..rest.len() - 1],
+        None => return None,
+    };
+    let line = skip_blanks(&line[..line.len() - line.iter().rev().take_while(|byte| is_blank(byte)).count()]);
+    let (name, argument) = line.split_at(line.iter().position(is_blank).unwrap_or(line.len()));
+    (!name.is_empty()).then_some((name, Some(skip_blanks(argument)).filter(|argument| !argument.is_empty())))
+}
