@@ -47,13 +47,17 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     reserved.add(start::image());
     reserved.add(memory.whole);
     let pc = program::load(&handoff, &mut stack, &reserved, &mut mappings).unwrap_or_else(|errno| {
-        fatal::give_up(format_args!("the program cannot be mapped (error {})", errno.0), "raise `ulimit -v` or `ulimit -d`")
+        fatal::give_up(
+            format_args!("the program cannot be mapped (error {})", errno.0),
+            "raise `ulimit -v` or `ulimit -d`",
+        )
     });
     let program = stash(handoff.program.fd()).map_or(handoff.program, |hidden: File| hidden).keep();
     program.set_close_on_exec(true);
 
     let code = CodeMemory::new(memory.code).unwrap_or_else(|_| {
-        let cause = format_args!("this system forbids memory that is both writable and executable, which the engine needs");
+        let cause =
+            format_args!("this system forbids memory that is both writable and executable, which the engine needs");
         fatal::give_up(cause, "lift the restriction (SELinux's execmem, systemd's MemoryDenyWriteExecute) for this run")
     });
     let tables = layout::reserve_tables();

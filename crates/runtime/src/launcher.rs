@@ -41,7 +41,8 @@ pub fn launch(stack: &InitialStack, own_path: &CStr) -> ! {
         let record = Unfollowed { journal: id, pid: sys::process_id(), reason: refusal.reason };
         journal::lock().append(record, &[path.to_bytes()]);
         [store, engine].into_iter().for_each(|fd| fd.set_close_on_exec(true));
-        refusal = Fd::CURRENT_DIRECTORY.execute_at(path, stack.arguments_from(OWN_ARGUMENTS).0, stack.environment).into();
+        refusal =
+            Fd::CURRENT_DIRECTORY.execute_at(path, stack.arguments_from(OWN_ARGUMENTS).0, stack.environment).into();
         journal::lock().append(Withdrawn { journal: id }, &[]);
     }
     let record = Refused { reason: refusal.reason, errno: refusal.errno.0.into() };

@@ -36,7 +36,10 @@ impl Layout {
         let wanted = if wanted == 0 { DEFAULT_CACHE } else { wanted };
         let largest = wanted.min(limit / SHARE_OF_LIMIT).clamp(SMALLEST_CACHE, DEFAULT_CACHE);
         let sizes = core::iter::successors(Some(1 << largest.ilog2()), |size| Some(size / 2));
-        sizes.take_while(|&size| size >= SMALLEST_CACHE).find_map(Self::with_cache).unwrap_or_else(|| fatal::out_of_memory())
+        sizes
+            .take_while(|&size| size >= SMALLEST_CACHE)
+            .find_map(Self::with_cache)
+            .unwrap_or_else(|| fatal::out_of_memory())
     }
 
     fn with_cache(cache: u64) -> Option<Self> {

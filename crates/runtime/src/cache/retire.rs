@@ -25,7 +25,8 @@ impl Cache {
             self.pads.remove_all(placed.pads);
             // A borrowed call would return into this region each time.
             let next = |&index: &u32| self.borrowings[index as usize].1;
-            doomed.extend(core::iter::successors(placed.borrowers, next).map(|index| self.borrowings[index as usize].0));
+            doomed
+                .extend(core::iter::successors(placed.borrowers, next).map(|index| self.borrowings[index as usize].0));
 
             let code = self.base + placed.code.into();
             for block in self.share(&self.blocks, region, |placed| placed.first_block) {

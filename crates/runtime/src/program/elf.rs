@@ -79,7 +79,9 @@ impl Elf {
             _ if !header.identity.starts_with(&ELFMAG) => return Err(Obstacle::UNKNOWN_FORMAT),
             _ if is_whole.is_err() => return Err(Obstacle::DAMAGED),
             _ if !is_native => return Err(Obstacle::FOREIGN),
-            _ if header.identity[EI_CLASS] != ELFCLASS || header.machine == EM_386 => return Err(Obstacle::THIRTY_TWO_BIT),
+            _ if header.identity[EI_CLASS] != ELFCLASS || header.machine == EM_386 => {
+                return Err(Obstacle::THIRTY_TWO_BIT);
+            }
             Header { kind: ET_EXEC | ET_DYN, .. } => {}
             _ => return Err(Obstacle::UNKNOWN_FORMAT),
         }

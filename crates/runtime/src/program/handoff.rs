@@ -37,7 +37,8 @@ impl Handoff {
         let loader = plan.loader.as_ref().map(File::fd);
         [Some(plan.program.fd()), loader].into_iter().flatten().for_each(|fd| fd.set_close_on_exec(false));
         let (program, loader) = (plan.program.fd().0, loader.map_or(-1, |fd| fd.0));
-        let mut message = Message { build: BUILD, journal, store: store.0, engine: engine.0, program, loader, title: [0; 16] };
+        let mut message =
+            Message { build: BUILD, journal, store: store.0, engine: engine.0, program, loader, title: [0; 16] };
         message.title[..15].iter_mut().zip(&plan.title).for_each(|(to, from)| *to = *from);
 
         // A pipe may hold as little as one page, and a longer write would block.

@@ -105,7 +105,10 @@ fn gains_privileges(file: Fd, status: &Status) -> bool {
 }
 
 fn blaming<T>(path: &CStr, action: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
-    action().map_err(|refusal| Refusal { path: if refusal.path.is_empty() { path.into() } else { refusal.path }, ..refusal })
+    action().map_err(|refusal| Refusal {
+        path: if refusal.path.is_empty() { path.into() } else { refusal.path },
+        ..refusal
+    })
 }
 
 fn open_loader(program: Fd, status: &Status) -> Result<Option<File>, Refusal> {
@@ -138,7 +141,8 @@ pub fn inspect(target: &Target) -> Result<Plan, Refusal> {
         }
         let script = core::mem::replace(&mut path, string(interpreter));
         let own_name = ..leading_arguments.len().min(1);
-        leading_arguments.splice(own_name, [Some(path.clone()), argument.map(string), Some(script)].into_iter().flatten());
+        leading_arguments
+            .splice(own_name, [Some(path.clone()), argument.map(string), Some(script)].into_iter().flatten());
         (file, status) = blaming(&path, || Target::at(path.clone()).open())?;
     }
 

@@ -11,7 +11,7 @@ use crate::os::{Errno, PAGE, guest, page_down, page_up};
 use crate::space::{Mapping, Mappings, Module, Reserved};
 use abacist_protocol::{FileOffset, GuestAddress};
 use alloc::sync::Arc;
-use alloc::{boxed::Box, vec, vec::Vec};
+use alloc::{boxed::Box, vec};
 use linux_raw_sys::auxvec::{AT_BASE, AT_ENTRY, AT_EXECFN, AT_PHDR, AT_PHNUM, AT_SYSINFO_EHDR};
 use linux_raw_sys::elf::{PF_R, PF_W, PF_X, PT_GNU_STACK, PT_LOAD};
 use linux_raw_sys::general as k;
@@ -27,7 +27,12 @@ pub fn auxiliary_vector() -> &'static [u8] {
 }
 
 /// Returns the address of the first instruction.
-pub fn load(handoff: &Received, stack: &mut InitialStack, reserved: &Reserved, mappings: &mut Mappings) -> Result<GuestAddress, Errno> {
+pub fn load(
+    handoff: &Received,
+    stack: &mut InitialStack,
+    reserved: &Reserved,
+    mappings: &mut Mappings,
+) -> Result<GuestAddress, Errno> {
     let program = Image::map(handoff.program.fd(), reserved, mappings)?;
     let loader = handoff.loader.as_ref().map(|file| Image::map(file.fd(), reserved, mappings)).transpose()?;
     add_stack(stack, &program.elf, mappings)?;
@@ -89,7 +94,13 @@ fn find_room(elf: &Elf) -> Result<GuestAddress, Errno> {
     Ok(GuestAddress(room.0.next_multiple_of(alignment)) - lowest)
 }
 
-fn map_segment(file: Fd, module: &Arc<Module>, segment: &Segment, start: GuestAddress, mappings: &mut Mappings) -> Result<(), Errno> {
+fn map_segment(
+    file: Fd,
+    module: &Arc<Module>,
+    segment: &Segment,
+    start: GuestAddress,
+    mappings: &mut Mappings,
+) -> Result<(), Errno> {
     let grant = |flag, protection| if segment.flags & flag != 0 { protection } else { 0 };
     let executable = grant(PF_X, k::PROT_EXEC | k::PROT_READ);
     let protection = grant(PF_R, k::PROT_READ) | grant(PF_W, k::PROT_WRITE) | executable;

@@ -73,7 +73,11 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
 fn in_engine(thread: &Thread, info: Option<&Info>, is_fault: bool, frame: &mut Frame) {
     const SYSCALL: [u8; 2] = [0x0f, 0x05];
     if is_fault && frame.rip != switch::enter().0 && guest::read(GuestAddress(frame.rip - 2)).ok() != Some(SYSCALL) {
-        panic!("got signal {} at {:#x} in its image", info.map_or(0, |info| info.signal), frame.rip - crate::os::start::image().start);
+        panic!(
+            "got signal {} at {:#x} in its image",
+            info.map_or(0, |info| info.signal),
+            frame.rip - crate::os::start::image().start
+        );
     }
     if let Some(info) = info {
         keep(thread, info, frame);
@@ -94,7 +98,11 @@ fn in_engine(thread: &Thread, info: Option<&Info>, is_fault: bool, frame: &mut F
 fn keep(thread: &Thread, info: &Info, frame: &mut Frame) {
     let signals = &thread.signals;
     if !OWNED.contains(info.signal) {
-        if signals.is_waiting() { signal::queue(info) } else { signals.make_wait(info) }
+        if signals.is_waiting() {
+            signal::queue(info)
+        } else {
+            signals.make_wait(info)
+        }
         frame.mask = !OWNED;
     } else if signals.is_waiting()
         || signals.mask_in_force().contains(info.signal)
@@ -121,7 +129,13 @@ fn roll_back(space: &mut Space, thread: &Thread, position: &Position, frame: &mu
 }
 
 /// Puts the guest's state into the frame, and returns the fault if it is the guest's own.
-fn settle_fault(space: &mut Space, thread: &Thread, info: &Info, position: &Position, frame: &mut Frame) -> Option<Info> {
+fn settle_fault(
+    space: &mut Space,
+    thread: &Thread,
+    info: &Info,
+    position: &Position,
+    frame: &mut Frame,
+) -> Option<Info> {
     let at = frame.rip;
     match position.point.stage {
         Stage::Before => roll_back(space, thread, position, frame),

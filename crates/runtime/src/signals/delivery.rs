@@ -50,7 +50,8 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
             None => signal::queue(&info),
             Some(action) if action.is_handler() => {
                 if enter_handler(thread, &action, &info, frame, extended_state).is_some() {
-                    let itself = if action.has(k::SA_NODEFER) { SignalSet::EMPTY } else { SignalSet::of(&[info.signal]) };
+                    let itself =
+                        if action.has(k::SA_NODEFER) { SignalSet::EMPTY } else { SignalSet::of(&[info.signal]) };
                     signals.mask.set((blocked | action.mask | itself) & !UNBLOCKABLE);
                 } else if info.signal == k::SIGSEGV {
                     return die(&Exception::general_protection().info, frame);
@@ -77,7 +78,13 @@ fn die(info: &Info, frame: &mut Frame) {
 }
 
 /// Returns `None`, and changes nothing, if the frame cannot be written.
-fn enter_handler(thread: &Thread, action: &Action, info: &Info, frame: &mut Frame, extended_state: &[u8]) -> Option<()> {
+fn enter_handler(
+    thread: &Thread,
+    action: &Action,
+    info: &Info,
+    frame: &mut Frame,
+    extended_state: &[u8],
+) -> Option<()> {
     let (stack, mask) = (thread.signals.stack.get(), thread.signals.mask.get());
     let was_on_stack = super::calls::is_in_use(&stack, frame.get(Gpr::RSP));
     let below_red_zone = frame.get(Gpr::RSP).wrapping_sub(RED_ZONE);

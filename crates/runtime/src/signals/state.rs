@@ -1,10 +1,10 @@
 //! One thread's signal state, as the guest sees it and as it really is.
 
 use super::{Actions, Exception, FAULTS, OWNED};
-use crate::os::{Errno, gate};
-use crate::syscalls::Outcome;
 use crate::os::signal::{self, Info, SignalSet, Stack};
 use crate::os::sys::address_of;
+use crate::os::{Errno, gate};
+use crate::syscalls::Outcome;
 use alloc::sync::Arc;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};

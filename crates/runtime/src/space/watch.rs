@@ -103,7 +103,8 @@ impl Space {
     pub fn expect_writes(&mut self, range: &Range<GuestAddress>) -> bool {
         let before = self.watch.releases;
         let start = page_of(range.start).start;
-        for (&start, page) in self.watch.pages.range_mut(start..range.end.max(start)).filter(|(_, page)| page.protected) {
+        for (&start, page) in self.watch.pages.range_mut(start..range.end.max(start)).filter(|(_, page)| page.protected)
+        {
             self.cache.invalidate(&page_of(start));
             if let Some((_, mapping)) = self.mappings.at(start) {
                 let _ = protect_guest(page_of(start), mapping.protection);

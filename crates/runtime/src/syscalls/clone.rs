@@ -1,10 +1,10 @@
 //! The beginning and end of threads and processes.
 
 use super::{Call, Failure, Outcome};
+use crate::os::signal::{self, SignalSet};
 use crate::os::switch::Context;
 use crate::os::sys::{self, address_of};
 use crate::os::thread_block::{self, ThreadBlock};
-use crate::os::signal::{self, SignalSet};
 use crate::os::{Errno, PAGE, gate, guest, heap};
 use crate::thread::{Heritage, Kind, Process, Thread};
 use crate::{fatal, journal, space};
@@ -34,7 +34,9 @@ impl<'a> Request<'a> {
     fn read(call: &Call<'a>) -> Result<Self, Errno> {
         let mut request = Self { call: *call, words: [0; _], flags: 0, stack_pointer: 0 };
         match call.number {
-            k::__NR_clone => (request.flags, request.stack_pointer) = (call.arguments[0] & 0xffff_ffff, call.arguments[1]),
+            k::__NR_clone => {
+                (request.flags, request.stack_pointer) = (call.arguments[0] & 0xffff_ffff, call.arguments[1])
+            }
             k::__NR_vfork => request.flags = (k::CLONE_VM | k::CLONE_VFORK).into(),
             k::__NR_clone3 => {
                 let bytes = bytemuck::bytes_of_mut(&mut request.words).get_mut(..call.arguments[1] as usize);
@@ -140,7 +142,13 @@ fn bequeath(request: &Request) -> Heritage {
         pc: parent.pc.get(),
         guest_gs: parent.slots.guest_gs.load(Relaxed),
         signals,
-        kind: if is_awaited { Kind::Awaited } else if is_thread { Kind::Ordinary } else { Kind::Lodger },
+        kind: if is_awaited {
+            Kind::Awaited
+        } else if is_thread {
+            Kind::Ordinary
+        } else {
+            Kind::Lodger
+        },
         process: if is_thread { Arc::clone(&parent.process) } else { Arc::new(new_process()) },
         descriptors: if request.has(k::CLONE_FILES) { Arc::clone(&descriptors) } else { Arc::new(descriptors.copy()) },
     }

@@ -2,8 +2,8 @@
 
 use super::{Call, Outcome};
 use crate::os::file::Fd;
-use crate::os::sys::{self, Errno};
 use crate::os::guest;
+use crate::os::sys::{self, Errno};
 use crate::{journal, space};
 use alloc::sync::Arc;
 use alloc::{ffi::CString, format, vec, vec::Vec};
@@ -16,14 +16,39 @@ pub fn refuse_hidden(call: &Call) -> Result<(), Errno> {
     let acts_on_first_argument = || {
         matches!(
             call.number,
-            k::__NR_close | k::__NR_dup | k::__NR_dup2 | k::__NR_dup3 | k::__NR_fcntl | k::__NR_ioctl | k::__NR_flock
-                | k::__NR_fstat | k::__NR_newfstatat | k::__NR_statx | k::__NR_fstatfs | k::__NR_lseek
-                | k::__NR_read | k::__NR_readv | k::__NR_pread64 | k::__NR_write | k::__NR_writev | k::__NR_pwrite64
-                | k::__NR_ftruncate | k::__NR_fallocate | k::__NR_fsync | k::__NR_fchmod | k::__NR_fchown
-                | k::__NR_fchdir | k::__NR_getsockname | k::__NR_getsockopt
+            k::__NR_close
+                | k::__NR_dup
+                | k::__NR_dup2
+                | k::__NR_dup3
+                | k::__NR_fcntl
+                | k::__NR_ioctl
+                | k::__NR_flock
+                | k::__NR_fstat
+                | k::__NR_newfstatat
+                | k::__NR_statx
+                | k::__NR_fstatfs
+                | k::__NR_lseek
+                | k::__NR_read
+                | k::__NR_readv
+                | k::__NR_pread64
+                | k::__NR_write
+                | k::__NR_writev
+                | k::__NR_pwrite64
+                | k::__NR_ftruncate
+                | k::__NR_fallocate
+                | k::__NR_fsync
+                | k::__NR_fchmod
+                | k::__NR_fchown
+                | k::__NR_fchdir
+                | k::__NR_getsockname
+                | k::__NR_getsockopt
         )
     };
-    if call.thread.descriptors.borrow().hides(call.fd(0)) && acts_on_first_argument() { Err(Errno::EBADF) } else { Ok(()) }
+    if call.thread.descriptors.borrow().hides(call.fd(0)) && acts_on_first_argument() {
+        Err(Errno::EBADF)
+    } else {
+        Ok(())
+    }
 }
 
 pub fn duplicate_onto(call: &Call) -> Outcome {
@@ -101,7 +126,8 @@ pub fn list_directory(call: &Call) -> Outcome {
         guest::read_bytes(call.pointer(1), &mut listing)?;
         let (mut rest, mut shown) = (&listing[..], Vec::with_capacity(listing.len()));
         while let Some(&[low, high]) = rest.get(LENGTH_AT..LENGTH_AT + 2)
-            && let Some((entry, following)) = rest.split_at_checked(usize::from(u16::from_le_bytes([low, high])).max(name_at))
+            && let Some((entry, following)) =
+                rest.split_at_checked(usize::from(u16::from_le_bytes([low, high])).max(name_at))
         {
             if !CStr::from_bytes_until_nul(&entry[name_at..]).is_ok_and(|name| is_hidden_entry(call, name)) {
                 shown.extend_from_slice(entry);

@@ -24,7 +24,11 @@ pub struct ExecMemory {
 /// Returns only if the exec fails.
 pub fn exec(call: &Call) -> Outcome {
     let [a, b, c, d, e, _] = call.arguments;
-    let arguments = if call.number == k::__NR_execve { [Fd::CURRENT_DIRECTORY.argument(), a, b, c, 0, 0] } else { [a, b, c, d, e, 0] };
+    let arguments = if call.number == k::__NR_execve {
+        [Fd::CURRENT_DIRECTORY.argument(), a, b, c, 0, 0]
+    } else {
+        [a, b, c, d, e, 0]
+    };
     let general = Call { number: k::__NR_execveat, arguments, ..*call };
     let (thread, flags) = (call.thread, arguments[4] as u32);
     if flags & !(k::AT_EMPTY_PATH | k::AT_SYMLINK_NOFOLLOW) != 0 {
@@ -43,14 +47,18 @@ pub fn exec(call: &Call) -> Outcome {
         true => Err(Obstacle::TRACED),
         false if !is_read => Err(Obstacle::NO_HANDOFF),
         false => match prepare(&general, &target, id) {
-            Err(Refusal { reason: Obstacle::ERRNO, errno: errno @ (Errno::ENOENT | Errno::ENOTDIR), .. }) => return Err(errno.into()),
+            Err(Refusal { reason: Obstacle::ERRNO, errno: errno @ (Errno::ENOENT | Errno::ENOTDIR), .. }) => {
+                return Err(errno.into());
+            }
             other => other.map_err(|refusal| refusal.reason),
         },
     };
     thread.exec.borrow_mut().target = Some(target);
     let outcome = match prepared {
         Ok(handoff) => match through_engine(&general, handoff, id) {
-            Err(Failure::Error(errno)) if !matches!(errno, Errno::E2BIG | Errno::EFAULT) => natively(call, Obstacle::NO_HANDOFF),
+            Err(Failure::Error(errno)) if !matches!(errno, Errno::E2BIG | Errno::EFAULT) => {
+                natively(call, Obstacle::NO_HANDOFF)
+            }
             other => other,
         },
         Err(reason) => natively(call, reason),
@@ -74,14 +82,16 @@ fn prepare(call: &Call, target: &Target, journal: JournalId) -> Result<Handoff, 
 }
 
 fn with_real_state(call: &Call, journal: JournalId) -> Outcome {
-    let outcome = call.thread.process.limits.with_real_limits(|| call.thread.signals.with_real_state(|| call.pass_bare()));
+    let outcome =
+        call.thread.process.limits.with_real_limits(|| call.thread.signals.with_real_state(|| call.pass_bare()));
     journal::lock().append(Withdrawn { journal }, &[]);
     outcome
 }
 
 fn through_engine(call: &Call, handoff: Handoff, journal: JournalId) -> Outcome {
     let vector = call.thread.exec.borrow().arguments.vector();
-    let arguments = [handoff.engine().argument(), address_of(c""), vector, call.arguments[3], k::AT_EMPTY_PATH.into(), 0];
+    let arguments =
+        [handoff.engine().argument(), address_of(c""), vector, call.arguments[3], k::AT_EMPTY_PATH.into(), 0];
     journal::lock().append(Executing { journal }, &[]);
     with_real_state(&Call { arguments, ..*call }, journal)
 }

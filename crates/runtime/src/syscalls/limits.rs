@@ -54,7 +54,7 @@ impl MemoryLimits {
 
     /// Runs an exec, which must find the guest's own limits.
     pub fn with_real_limits<T>(&self, exec: impl FnOnce() -> T) -> T {
-        self.believed().for_each(|(resource, limit)| drop(sys::set_limit(resource, limit)));
+        self.believed().for_each(|(resource, limit)| _ = sys::set_limit(resource, limit));
         let result = exec();
         self.allow_for(space::lock().reserved.bytes());
         result
@@ -65,7 +65,9 @@ pub fn get_and_set(call: &Call) -> Outcome {
     let (resource, new_at, old_at) = match call.number {
         k::__NR_getrlimit => (call.arguments[0], None, Some(1)),
         k::__NR_setrlimit => (call.arguments[0], Some(1), None),
-        _ if call.arguments[0] as u32 == 0 || call.arguments[0] == sys::process_id() => (call.arguments[1], Some(2), Some(3)),
+        _ if call.arguments[0] as u32 == 0 || call.arguments[0] == sys::process_id() => {
+            (call.arguments[1], Some(2), Some(3))
+        }
         _ => return call.pass(),
     };
     let resource = resource as u32;

@@ -48,11 +48,17 @@ fn change<T>(mut space: Guard, range: &Range<GuestAddress>, adds_code: bool, cal
 }
 
 /// A call whose first two arguments are a range, to be made for those parts of it that are not the engine's.
-fn sparing_engine<'a>(call: Call<'a>, space: &Guard, range: &Range<GuestAddress>) -> impl FnOnce() -> Result<u64, Errno> + use<'a> {
+fn sparing_engine<'a>(
+    call: Call<'a>,
+    space: &Guard,
+    range: &Range<GuestAddress>,
+) -> impl FnOnce() -> Result<u64, Errno> + use<'a> {
     let parts = space.reserved.overlaps(&raw(range)).then(|| space.reserved.around(&raw(range)));
     move || match parts {
         None => call.insist(),
-        Some(parts) => parts.iter().try_fold(0, |_, part| call.with(0, part.start).with(1, part.end - part.start).insist()),
+        Some(parts) => {
+            parts.iter().try_fold(0, |_, part| call.with(0, part.start).with(1, part.end - part.start).insist())
+        }
     }
 }
 

@@ -17,8 +17,14 @@ fn path_argument(call: &Call) -> Option<(Fd, usize)> {
         k::__NR_open | k::__NR_stat | k::__NR_access | k::__NR_readlink | k::__NR_statfs | k::__NR_getxattr => {
             Some((Fd::CURRENT_DIRECTORY, 0))
         }
-        k::__NR_openat | k::__NR_openat2 | k::__NR_newfstatat | k::__NR_statx | k::__NR_faccessat
-        | k::__NR_faccessat2 | k::__NR_readlinkat | k::__NR_linkat => Some((call.fd(0), 1)),
+        k::__NR_openat
+        | k::__NR_openat2
+        | k::__NR_newfstatat
+        | k::__NR_statx
+        | k::__NR_faccessat
+        | k::__NR_faccessat2
+        | k::__NR_readlinkat
+        | k::__NR_linkat => Some((call.fd(0), 1)),
         _ => None,
     }
 }

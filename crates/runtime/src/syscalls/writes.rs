@@ -31,7 +31,8 @@ pub fn with_buffers_writable(call: &Call, pass: impl Fn() -> Outcome) -> Outcome
     let lengths = call.arguments[1..].iter().map(|&len| if len < 1 << 31 { len } else { 0 }).chain([0]);
     let direct = call.arguments.into_iter().zip(lengths).map(|(start, len)| span(start, len.max(PAGE)));
     let [vector, count] = buffer_vector(call).unwrap_or_default();
-    let entries = (0..count.min(k::UIO_MAXIOV.into())).map_while(|index| guest::read(GuestAddress(vector) + 16 * index).ok());
+    let entries =
+        (0..count.min(k::UIO_MAXIOV.into())).map_while(|index| guest::read(GuestAddress(vector) + 16 * index).ok());
     let indirect: alloc::vec::Vec<_> = entries.map(|[start, len]: [u64; 2]| span(start, len)).collect();
 
     let mut space = space::lock();
