@@ -4,6 +4,7 @@ use crate::harness::arithmetic::evaluate;
 use crate::harness::count::{Count, Mode};
 use crate::harness::process::{Job, Outcome};
 use crate::harness::program::{Program, trace};
+use crate::oracle::single_step;
 use libtest_mimic::Trial;
 
 /// As `include/rounds.S` writes it.
@@ -21,7 +22,22 @@ const RESUME_FLAG: u64 = 1 << 16;
 pub fn trials() -> Vec<Trial> {
     let in_each_mode =
         |program: &Program| Mode::TEMPLATES.map(|mode| program.trial(mode.name, move |p| states_are_native(p, mode)));
-    Program::all_in("interrupted").iter().flat_map(in_each_mode).collect()
+    let programs = Program::all_in("interrupted");
+    let oracles = programs.iter().map(|program| program.trial("oracle", header_matches_one_stepped_round));
+    programs.iter().flat_map(in_each_mode).chain(oracles).collect()
+}
+
+/// The program's share and the driver's.
+fn cost(program: &Program, key: &str) -> u64 {
+    [program, &Program::at("include/rounds.S")]
+        .iter()
+        .flat_map(|part| part.value(key))
+        .map(|sum| evaluate(sum, &[]))
+        .sum()
+}
+
+fn header_matches_one_stepped_round(program: &Program) {
+    assert_eq!(single_step(program).1, cost(program, "once") + cost(program, "per_round"));
 }
 
 struct Run {
@@ -43,9 +59,7 @@ fn interrupt(job: Job) -> Run {
 }
 
 fn states_are_native(program: &Program, mode: Mode) {
-    let driver = Program::at("include/rounds.S");
-    let cost =
-        |key| [program, &driver].iter().filter_map(|part| part.value(key)).map(|sum| evaluate(sum, &[])).sum::<u64>();
+    let cost = |key| cost(program, key);
     let native = interrupt(program.job());
     assert!(native.signals >= cost("per_round"), "only {} native instructions got a signal", native.signals);
 

@@ -35,6 +35,6 @@ fn engine_agrees_with_oracle(program: &Program) {
     }
 }
 
-fn single_step(program: &Program) -> (Outcome, u64) {
+pub fn single_step(program: &Program) -> (Outcome, u64) {
     trace("tools/single_step.c", program.job(), program.status())
 }

@@ -7,6 +7,7 @@ use crate::harness::arithmetic::evaluate;
 use crate::harness::count::{Mode, count};
 use crate::harness::program::Program;
 use crate::harness::{host_has, trial};
+use crate::oracle::single_step;
 use libtest_mimic::Trial;
 
 const DEFAULT_SEEDS: u64 = 4;
@@ -32,10 +33,17 @@ pub fn trials() -> Vec<Trial> {
         PLACEMENTS
             .map(|place| trial(format!("differential::seed_{seed}::{}", place.name), move || compare(seed, place)))
     };
-    (0..seeds).flat_map(in_each_place).collect()
+    let oracle = trial("differential::oracle", generator_agrees_with_oracle);
+    (0..seeds).flat_map(in_each_place).chain([oracle]).collect()
 }
 
-fn compare(seed: u64, Placement { name, link_flags, protection }: Placement) {
+fn generator_agrees_with_oracle() {
+    let (program, expected) = generate(0, PLACEMENTS[0]);
+    assert_eq!(single_step(&program).1, expected);
+}
+
+/// The program, and the instructions that it executes.
+fn generate(seed: u64, Placement { name, link_flags, protection }: Placement) -> (Program, u64) {
     let shared = Program::at("include/differential.S");
     let checkpoint_cost = evaluate(shared.value("function").unwrap().trim_start_matches("checkpoint"), &[]);
     let code = flow::Generator::program(seed, checkpoint_cost);
@@ -46,8 +54,11 @@ fn compare(seed: u64, Placement { name, link_flags, protection }: Placement) {
          #include \"differential.S\"\n{}",
         code.text
     );
-    let program = Program::generated(&format!("differential_{seed}_{name}.S"), &source);
+    (Program::generated(&format!("differential_{seed}_{name}.S"), &source), expected)
+}
 
+fn compare(seed: u64, placement: Placement) {
+    let (program, expected) = generate(seed, placement);
     let native = program.job().succeed().stdout;
     for mode in Mode::ALL {
         let (outcome, report) = count(program.job(), mode, 0);
@@ -55,6 +66,7 @@ fn compare(seed: u64, Placement { name, link_flags, protection }: Placement) {
             let (record, word) = (offset / 128, offset % 128 / 8);
             panic!("in mode {}, record {record} of {} differs in word {word}", mode.name, native.len() / 128);
         }
+        assert_eq!(outcome.stdout.len(), native.len(), "in mode {}", mode.name);
         assert_eq!(report.instructions(), expected, "in mode {}", mode.name);
     }
 }

@@ -6,7 +6,7 @@
 #include "tracer.h"
 #include <sys/socket.h>
 
-enum { OPCODE_PUSHF = 0x9c, TRAP_FLAG = 0x100, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
+enum { OPCODE_PUSHF = 0x9c, OPCODE_POPF = 0x9d, TRAP_FLAG = 0x100, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 enum { WARM_ROUNDS = 20, LONGEST_TRACE = 2000000, MOST_EXITS = 64 };
 enum { NEAR_EDGE = 80, ENGINE_SAMPLES = 150, MOST_EARLIER_VISITS = 12 };
 
@@ -69,10 +69,23 @@ static void pass_on(int stop) {
     run_while_traps_are_blocked();
 }
 
-// Executes one instruction, and hides the trap flag that PUSHF and POPF would let out.
+// After a step over POPF the kernel takes the trap flag for the program's own, and saves it in signal frames.
+static void emulate_popf(void) {
+    Registers registers = get_registers();
+    registers.eflags = peek(registers.rsp);
+    registers.rsp += 8;
+    registers.rip++;
+    set_registers(registers);
+}
+
+// Executes one instruction, and hides the trap flag that it could let out.
 static void step(void) {
     uint64_t address = get_registers().rip;
     uint8_t first = peek_byte(address);
+    if (first == OPCODE_POPF) {
+        emulate_popf();
+        return;
+    }
     bool system_call = (first == 0x0f && is_opcode(address, OPCODE_SYSCALL)) ||
                        (first == 0xcd && is_opcode(address, OPCODE_INT_0X80));
     int stop = resume_to_stop(system_call ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, 0);
