@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
     programs.iter().flat_map(in_each_mode).collect()
 }
 
-fn counts_match(program: &Program, mode: Mode) {
+pub fn counts_match(program: &Program, mode: Mode) {
     program.job().run().with_status(program.status());
     let (outcome, report) = count(program.job(), mode, program.status());
     assert_header_holds(program, &outcome, &report);

@@ -1,17 +1,41 @@
-//! End-to-end tests of `abacist count`. `tests/README.md` has the map.
+//! End-to-end tests of `abacist count`. `docs/testing.md` has the map.
 
+mod bad_input;
+mod command_line;
 mod differential;
 mod exact;
 mod harness;
 mod interrupted;
+mod job_control;
+mod lifetime;
+mod load;
 mod oracle;
+mod real_programs;
+mod sandbox;
+mod suites;
 mod transparency;
+mod unfollowed;
 
 use libtest_mimic::Arguments;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let groups = [exact::trials, oracle::trials, transparency::trials, interrupted::trials, differential::trials];
+    let groups = [
+        exact::trials,
+        oracle::trials,
+        transparency::trials,
+        interrupted::trials,
+        differential::trials,
+        command_line::trials,
+        bad_input::trials,
+        unfollowed::trials,
+        lifetime::trials,
+        job_control::trials,
+        sandbox::trials,
+        load::trials,
+        real_programs::trials,
+        suites::trials,
+    ];
     let has_engine = cfg!(target_arch = "x86_64");
     let trials = groups.iter().filter(|_| has_engine).flat_map(|group| group()).collect();
     // The runner prints each panic's message beside its test's name.

@@ -13,7 +13,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn runs_like_native(program: &Program, mode: Mode) {
+pub fn runs_like_native(program: &Program, mode: Mode) {
     let report = count_like_native(&program.job(), mode, program.status());
     assert!(report.unfollowed.is_empty(), "some of it ran natively: {:?}", report.unfollowed);
 }

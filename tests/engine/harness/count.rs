@@ -42,13 +42,14 @@ impl Count {
     }
 
     pub fn with_executable(executable: &Path, mode: Mode) -> Self {
-        let output = Scratch::new();
-        // Some runs are another user's.
-        output.set_mode(0o777);
-        Self { executable: executable.into(), mode, output }
+        Self { executable: executable.into(), mode, output: Scratch::for_any_user() }
     }
 
-    pub fn report_path(&self) -> PathBuf {
+    pub fn report_directory(&self) -> &Path {
+        self.output.path()
+    }
+
+    fn report_path(&self) -> PathBuf {
         self.output.join("report.json")
     }
 
@@ -63,6 +64,7 @@ impl Count {
         let report: Report = serde_json::from_slice(&json).unwrap_or_else(|error| panic!("bad report: {error}"));
         let total = report.instructions();
         assert_eq!(report.schema, 1);
+        assert_eq!(report.exit_status, outcome.status, "the status in the report");
         assert_eq!(report.functions.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the functions");
         assert_eq!(report.processes.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the processes");
         assert_eq!(report.threads.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the threads");
@@ -81,7 +83,7 @@ pub fn count(job: Job, mode: Mode, status: i32) -> (Outcome, Report) {
 
 /// Runs a job natively and counted, each in an empty directory, and requires the same output and status.
 pub fn count_like_native(job: &Job, mode: Mode, status: i32) -> Report {
-    let [native_directory, counted_directory] = [Scratch::new(), Scratch::new()];
+    let [native_directory, counted_directory] = [Scratch::for_any_user(), Scratch::for_any_user()];
     let native = job.clone().directory(native_directory.path()).run().with_status(status);
     let count = Count::new(mode);
     let counted = count.wrap(job.clone().directory(counted_directory.path())).run();
@@ -98,11 +100,9 @@ pub struct Report {
     pub functions: Vec<Function>,
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
-    pub exit_status: Option<i32>,
+    exit_status: i32,
     pub signal: Option<i32>,
     pub unfollowed: Vec<Unfollowed>,
-    pub notes: Vec<String>,
-    pub threads_cut_short: u64,
 }
 
 impl Report {
@@ -124,22 +124,19 @@ impl Report {
 #[derive(Debug, Deserialize)]
 pub struct Function {
     pub name: String,
-    pub object: Option<PathBuf>,
+    pub object: PathBuf,
     pub instructions: u64,
 }
 
 #[derive(Debug, Deserialize)]
 pub struct Process {
     pub command: Vec<String>,
-    pub pid: u64,
     pub still_running: bool,
     pub instructions: u64,
 }
 
 #[derive(Debug, Deserialize)]
 pub struct Thread {
-    pub pid: u64,
-    pub tid: u64,
     pub instructions: u64,
 }
 

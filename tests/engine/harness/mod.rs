@@ -3,8 +3,11 @@
 pub mod arithmetic;
 pub mod count;
 pub mod process;
+pub mod procfs;
 pub mod program;
 pub mod scratch;
+pub mod terminal;
+pub mod user;
 
 use libtest_mimic::Trial;
 

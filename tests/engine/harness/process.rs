@@ -2,10 +2,12 @@
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open, pidfd_send_signal};
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::fs::File;
+use std::io::PipeWriter;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -75,7 +77,13 @@ impl Job {
         self.start_reading(Stdio::null())
     }
 
-    pub fn start_reading(&self, stdin: impl Into<Stdio>) -> Running {
+    /// Also returns the pipe to its standard input.
+    pub fn start_with_input(&self) -> (Running, PipeWriter) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        (self.start_reading(reader), writer)
+    }
+
+    fn start_reading(&self, stdin: impl Into<Stdio>) -> Running {
         // Files, unlike pipes, neither fill up nor make us wait for a daemon that holds them.
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
         let mut command = self.command();
@@ -105,7 +113,7 @@ impl Group {
     }
 
     /// Leaves the leader unreaped, so that its id cannot pass to a stranger before the group is killed.
-    pub fn leader_ends_within(&self, deadline: Duration) -> bool {
+    fn leader_ends_within(&self, deadline: Duration) -> bool {
         let descriptor = pidfd_open(self.leader(), PidfdFlags::empty()).expect("cannot open a pidfd");
         let timeout = Timespec::try_from(deadline).unwrap();
         loop {
@@ -131,6 +139,21 @@ impl Drop for Group {
     }
 }
 
+/// A process that has left its group, and is killed when the test is done with it.
+pub struct Stray(OwnedFd);
+
+impl Stray {
+    pub fn adopt(process: Pid) -> Self {
+        Self(pidfd_open(process, PidfdFlags::empty()).expect("the process has ended"))
+    }
+}
+
+impl Drop for Stray {
+    fn drop(&mut self) {
+        let _ = pidfd_send_signal(&self.0, Signal::KILL);
+    }
+}
+
 pub struct Running {
     pub group: Group,
     job: Job,
@@ -144,7 +167,13 @@ impl Running {
     }
 
     pub fn await_output(&self, text: &str) {
-        eventually(&format!("{:?} prints {text:?}", self.job.argv), || self.stdout_so_far().contains(text));
+        let errors = || String::from_utf8_lossy(&contents(&self.stderr)).into_owned();
+        let printed = holds_within(self.job.deadline, || self.stdout_so_far().contains(text));
+        assert!(printed, "{:?} printed {:?}, and never {text:?}\n{}", self.job.argv, self.stdout_so_far(), errors());
+    }
+
+    pub fn await_leader(&self) {
+        assert!(self.group.leader_ends_within(self.job.deadline), "{:?} did not end", self.job.argv);
     }
 
     pub fn finish(mut self) -> Outcome {
@@ -167,12 +196,20 @@ fn contents(file: &File) -> Vec<u8> {
     bytes
 }
 
-pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+/// Whether the condition comes true before the deadline.
+pub fn eventually(condition: impl FnMut() -> bool) -> bool {
+    holds_within(DEFAULT_DEADLINE, condition)
+}
+
+fn holds_within(deadline: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < DEFAULT_DEADLINE, "gave up waiting until {what}");
+        if start.elapsed() > deadline {
+            return false;
+        }
         std::thread::sleep(Duration::from_millis(5));
     }
+    true
 }
 
 pub struct Outcome {

@@ -1,4 +1,4 @@
-//! Finds and builds the programs under `tests/programs`. `tests/README.md` lists the `// @key value` lines.
+//! Finds and builds the programs under `tests/programs`. `docs/testing.md` lists the `// @key value` lines.
 
 use super::process::{Job, Outcome};
 use super::scratch::Scratch;
@@ -135,7 +135,35 @@ impl Program {
 
     /// The built program with its arguments: the programs that it `@uses`, then its `@args`.
     pub fn job(&self) -> Job {
-        Job::new(self.build()).args(self.words("uses").map(|used| Self::at(used).build())).args(self.words("args"))
+        let job = match self.interpreter() {
+            Some(interpreter) => Job::new(interpreter).arg(&self.source),
+            None => self.job_with(Self::build),
+        };
+        let is_long = ["real::", "load::"].iter().any(|folder| self.name.starts_with(folder));
+        if is_long { job.deadline_seconds(300) } else { job }
+    }
+
+    /// The same, from copies in a directory that another user can reach.
+    pub fn job_in(&self, scratch: &Scratch) -> Job {
+        self.job_with(|program| scratch.install(&program.build(), program.stem(), 0o755))
+    }
+
+    fn job_with(&self, executable: impl Fn(&Self) -> PathBuf) -> Job {
+        let used = self.words("uses").map(|used| executable(&Self::at(used)));
+        Job::new(executable(self)).args(used).args(self.words("args"))
+    }
+
+    pub fn stem(&self) -> &str {
+        self.source.file_stem().unwrap().to_str().unwrap()
+    }
+
+    fn extension(&self) -> &str {
+        self.source.extension().unwrap_or_default().to_str().unwrap()
+    }
+
+    fn interpreter(&self) -> Option<&'static str> {
+        let interpreters = [("java", "java"), ("js", "node"), ("pl", "perl"), ("sh", "bash")];
+        interpreters.into_iter().find(|(extension, _)| *extension == self.extension()).map(|(_, command)| command)
     }
 
     /// Builds once for each version of the source, the shared headers and the flags.
@@ -149,7 +177,7 @@ impl Program {
         fs::create_dir_all(&directory).unwrap();
         let lock = File::create(directory.join("lock")).unwrap();
         lock.lock().unwrap();
-        let executable = directory.join(self.source.file_stem().unwrap());
+        let executable = directory.join(self.stem());
         if !executable.exists() {
             let staged = directory.join("staged");
             self.compiler(&staged).deadline_seconds(300).succeed();
@@ -164,12 +192,12 @@ impl Program {
             let compiler = Job::new(self.value("compiler").unwrap_or(default));
             compiler.args(WARNINGS).arg("-I").arg(source_path("include")).args(flags)
         };
-        let compiler = match self.source.extension().and_then(|extension| extension.to_str()) {
-            Some("S") => gcc("gcc", &["-nostdlib", "-static", "-Wl,-z,noexecstack"]),
-            Some("c") => gcc("gcc", &["-O1", "-pthread", "-D_GNU_SOURCE"]),
-            Some("cpp") => gcc("g++", &["-O1", "-pthread"]),
-            Some("rs") => Job::new("rustc").args(["--edition=2024", "-Dwarnings", "--crate-name=program"]),
-            Some("go") => Job::new("go").arg("build").env("CGO_ENABLED", "0").env("GOCACHE", go_cache()),
+        let compiler = match self.extension() {
+            "S" => gcc("gcc", &["-nostdlib", "-static", "-Wl,-z,noexecstack"]),
+            "c" => gcc("gcc", &["-O1", "-pthread", "-D_GNU_SOURCE"]),
+            "cpp" => gcc("g++", &["-O1", "-pthread"]),
+            "rs" => Job::new("rustc").args(["--edition=2024", "-Dwarnings", "--crate-name=program"]),
+            "go" => Job::new("go").arg("build").env("CGO_ENABLED", "0").env("GOCACHE", go_cache()),
             _ => panic!("no compiler for {}", self.source.display()),
         };
         compiler.arg("-o").args([output, &self.source]).args(self.words("build")).args(&self.extra_flags)
@@ -184,6 +212,6 @@ pub fn trace(tool: &str, job: Job, status: i32) -> (Outcome, u64) {
     (outcome, fs::read_to_string(scratch.join("number")).unwrap().parse().unwrap())
 }
 
-fn go_cache() -> PathBuf {
+pub fn go_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-cache")
 }

@@ -9,7 +9,19 @@ pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("abacist-test-").tempdir().expect("cannot make a temporary directory"))
+        Self::within(&std::env::temp_dir())
+    }
+
+    pub fn within(parent: &Path) -> Self {
+        let scratch = Self(tempfile::Builder::new().prefix("abacist-test-").tempdir_in(parent).unwrap());
+        scratch.set_mode(0o755);
+        scratch
+    }
+
+    pub fn for_any_user() -> Self {
+        let scratch = Self::new();
+        scratch.set_mode(0o777);
+        scratch
     }
 
     pub fn path(&self) -> &Path {
