@@ -21,7 +21,7 @@ fn job(package: &str, scratch: &Scratch) -> Job {
     let tests = scratch.join(&format!("{}.test", package.rsplit('/').next().unwrap()));
     go(Job::new("go")).args(["test", "-c", "-vet=off", "-o"]).arg(&tests).arg(package).succeed();
     let sources = go(Job::new("go")).args(["list", "-f", "{{.Dir}}", package]).succeed().text();
-    go(Job::new(tests)).args(["-test.short", "-test.v"]).directory(sources.trim_end())
+    go(Job::new(tests)).args(["-test.short", "-test.v"]).directory(sources.trim_end()).env("PWD", sources.trim_end())
 }
 
 fn verdicts(outcome: &Outcome, _: &Scratch) -> Verdicts {

@@ -67,11 +67,12 @@ impl Suite {
         let (known, unknown): (Vec<_>, Vec<_>) = differing.partition(|test| is_stated_limit(test));
         let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped].map(natively);
         let name = format!("{}::{part}", self.name);
+        let logs = keep_logs(&name, &native, &counted);
         println!("{name}: natively {passed} pass, {failed} fail, {skipped} skip; stated limits met: {known:?}");
 
         let describe = |&test| format!("{test}: natively {:?}, counted {:?}\n", expected.get(test), found.get(test));
         let shown: String = unknown.iter().take(30).map(describe).collect();
-        assert!(unknown.is_empty(), "{} differ\n{shown}{}", unknown.len(), keep_logs(&name, &native, &counted));
+        assert!(unknown.is_empty(), "{} differ\n{shown}{logs}", unknown.len());
         count.report(&counted);
     }
 }
