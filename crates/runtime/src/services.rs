@@ -10,6 +10,7 @@ use abacist_x86::cpuid;
 use abacist_x86::region::Service;
 use abacist_x86::slots::Gpr;
 
+pub const SINGLE_STEPS: &str = "single-steps itself with the trap flag";
 const USER_CODE_SEGMENT: u16 = 0x33;
 
 /// Expects the thread's pc at the next instruction. `None` means that this one did not happen: a signal comes first.
@@ -45,7 +46,7 @@ pub fn require_supported_state(code_segment: u16, flags: u64) {
         fatal::unsupported("makes a far branch, as into 32-bit code");
     }
     if flags & TRAP_FLAG != 0 {
-        fatal::unsupported("sets the trap flag");
+        fatal::unsupported(SINGLE_STEPS);
     }
 }
 

@@ -15,6 +15,7 @@ pub mod cpuid;
 mod operands;
 pub mod region;
 mod scan;
+mod segment;
 pub mod slots;
 pub mod state_map;
 mod translate;

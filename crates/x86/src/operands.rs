@@ -3,6 +3,7 @@
 
 use crate::assembler::Assembler;
 use crate::classify::has_memory_operand;
+use crate::segment;
 use crate::slots::{self, Gpr};
 use crate::state_map::Stage;
 use iced_x86::{Code, Decoder, DecoderOptions, Encoder, Instruction, Mnemonic, OpKind, Register};
@@ -28,7 +29,11 @@ impl Assembler {
     #[inline]
     pub fn copy(&mut self, original: Original) {
         let instruction = original.instruction;
-        if instruction.segment_prefix() == Register::GS
+        if let Some(address) = segment::implicit_address(instruction) {
+            self.rebase(original, address);
+        } else if segment::loads_selector(instruction) {
+            self.load_selector(original);
+        } else if instruction.segment_prefix() == Register::GS
             && has_memory_operand(instruction)
             && instruction.mnemonic() != Mnemonic::Lea
         {
@@ -50,7 +55,7 @@ impl Assembler {
         self.bytes(original.bytes);
     }
 
-    fn mark_original(&mut self, original: Original) {
+    pub fn mark_original(&mut self, original: Original) {
         if let Some(source) = original.source {
             self.mark(source, Stage::Before);
         }
@@ -128,21 +133,6 @@ impl Assembler {
         let mut encoder = Encoder::new(64);
         encoder.encode(instruction, 0).expect("a decoded instruction encodes with a simpler address");
         self.bytes(&encoder.take_buffer());
-    }
-
-    #[cold]
-    fn access_guest_gs(&mut self, original: Original) {
-        let operand = original.instruction.op0_register();
-        let register = Gpr(operand.number() as u8);
-        self.mark_original(original);
-        if original.instruction.mnemonic() == Mnemonic::Rdgsbase {
-            self.slot_operation(operand.is_gpr64(), 0x8b, register, slots::GUEST_GS);
-        } else {
-            self.store(slots::GUEST_GS, register);
-            if operand.is_gpr32() {
-                self.store_constant(slots::GUEST_GS + 4, 0);
-            }
-        }
     }
 
     /// Loads the memory operand of an indirect jump or call into rcx.

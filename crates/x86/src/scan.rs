@@ -3,8 +3,9 @@
 //! The scan runs straight through conditional branches and calls, which keeps the compiler's layout and spares
 //! trips to the engine.
 
-use crate::classify::{Classifier, has_memory_operand};
+use crate::classify::Classifier;
 use crate::region::Service;
+use crate::segment;
 use crate::translate::{Existing, Request, Untranslatable};
 use abacist_protocol::GuestAddress;
 use alloc::vec::Vec;
@@ -128,12 +129,10 @@ fn flow_of(instruction: &Instruction, error: DecoderError) -> Result<Flow, Untra
             Mnemonic::Nop | Mnemonic::Endbr64 => Flow::Idle,
             Mnemonic::Cpuid => Flow::Service(Service::Cpuid),
             Mnemonic::Hlt => Flow::Trap,
-            Mnemonic::Lgs => return unsupported("loads a selector into GS"),
-            Mnemonic::Mov | Mnemonic::Pop if instruction.op0_register() == Register::GS => {
-                return unsupported("loads a selector into GS");
-            }
-            _ if instruction.segment_prefix() == Register::GS && has_implicit_operand(instruction) => {
-                return unsupported("applies GS to a string instruction");
+            _ if (instruction.segment_prefix() == Register::GS || segment::loads_selector(instruction))
+                && segment::is_beyond_templates(instruction) =>
+            {
+                return unsupported("uses GS in a 32-bit string instruction, or loads it from a relative address");
             }
             _ => Flow::Next,
         },
@@ -159,12 +158,6 @@ fn flow_of(instruction: &Instruction, error: DecoderError) -> Result<Flow, Untra
             _ => Flow::Trap,
         },
     })
-}
-
-fn has_implicit_operand(instruction: &Instruction) -> bool {
-    use Mnemonic::{Maskmovdqu, Maskmovq, Vmaskmovdqu, Xlatb};
-    (instruction.is_string_instruction() && !has_memory_operand(instruction))
-        || matches!(instruction.mnemonic(), Maskmovdqu | Maskmovq | Vmaskmovdqu | Xlatb)
 }
 
 fn is_far_branch(instruction: &Instruction) -> bool {

@@ -3,13 +3,15 @@
 //! Every instruction that can fault has a [`Point`], and so has the start of every block. Code without one is
 //! short, cannot fault and leads to one, so a thread that a signal stops there is stepped forward.
 
-use crate::slots::GprSet;
+use crate::slots::{Gpr, GprSet};
 use abacist_protocol::record::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The guest's instruction has not begun.
     Before,
+    /// Likewise, with the guest's GS base added to this register.
+    Rebased(Gpr),
     /// Likewise, while a checked block compares its source. A fault here is not the guest's.
     Checking,
     /// All that is left of a branch is to write the dead word below its return slot. A fault here is not the

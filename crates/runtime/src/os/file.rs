@@ -113,6 +113,14 @@ impl Fd {
         raw(k::__NR_read, [self.argument(), address_of_mut(buffer), buffer.len() as u64]).map(|len| len as usize)
     }
 
+    pub fn read_to_end(self) -> Result<Vec<u8>, Errno> {
+        let (mut contents, mut chunk) = (Vec::new(), [0; PATH_MAX]);
+        while let len @ 1.. = self.read(&mut chunk)? {
+            contents.extend_from_slice(&chunk[..len]);
+        }
+        Ok(contents)
+    }
+
     pub fn read_at(self, buffer: &mut [u8], offset: u64) -> Result<usize, Errno> {
         let arguments = [self.argument(), address_of_mut(buffer), buffer.len() as u64, offset];
         raw(k::__NR_pread64, arguments).map(|len| len as usize)

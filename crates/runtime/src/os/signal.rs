@@ -175,7 +175,8 @@ extern "C" fn handle_in_rust(_: u32, info: &Info, frame: &mut Frame) {
         let [magic, len] = state.add(MAGIC_AT).cast::<[u32; 2]>().read();
         core::slice::from_raw_parts(state, if magic == MAGIC { len as usize } else { LEGACY_LEN })
     };
-    crate::signals::arrived(super::thread_block::current(), info, frame, extended_state);
+    // GS is the guest's for a moment when it loads a selector.
+    crate::signals::arrived(super::thread_block::owner_of(&frame.stack), info, frame, extended_state);
 }
 
 /// Returns the action as it was.

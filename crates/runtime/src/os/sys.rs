@@ -111,10 +111,10 @@ pub fn set_limit(resource: u32, limit: Limit) -> Result<(), Errno> {
     raw(k::__NR_prlimit64, [0, resource.into(), address_of(&limit)]).map(drop)
 }
 
-pub fn may_raise_limits() -> bool {
+/// For the capabilities below 32.
+pub fn has_capability(capability: u32) -> bool {
     let (header, mut sets) = ([k::_LINUX_CAPABILITY_VERSION_3, 0], [0u32; 6]);
-    raw(k::__NR_capget, [address_of(&header), address_of_mut(&mut sets)]).is_ok()
-        && sets[0] & 1 << k::CAP_SYS_RESOURCE != 0
+    raw(k::__NR_capget, [address_of(&header), address_of_mut(&mut sets)]).is_ok() && sets[0] & 1 << capability != 0
 }
 
 /// The size of a System V shared memory segment.

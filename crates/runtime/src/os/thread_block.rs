@@ -78,6 +78,12 @@ pub fn current() -> &'static Thread {
     }
 }
 
+/// The calling thread, given the signal stack that the kernel says it has.
+pub(super) fn owner_of(signal_stack: &Stack) -> &'static Thread {
+    // SAFETY: a thread sets the stack of its own block before it unblocks any signal, and the guest cannot change it.
+    unsafe { &*core::ptr::with_exposed_provenance((signal_stack.base + STACKS) as usize) }
+}
+
 /// Frees the block of a thread that never began, or that has left this address space.
 pub fn destroy(thread: &'static Thread) {
     let range = thread.block.range();

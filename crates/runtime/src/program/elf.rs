@@ -10,6 +10,8 @@ use linux_raw_sys::elf::{EI_CLASS, EI_DATA, ELFCLASS, ELFDATA, ELFMAG, EM_CURREN
 
 const ET_EXEC: u16 = 2;
 const EM_386: u16 = 3;
+/// The kernel's limit.
+const MOST_SEGMENT_BYTES: usize = 64 << 10;
 const END_OF_USER_SPACE: u64 = 1 << 47;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -81,6 +83,9 @@ impl Elf {
             _ if !is_native => return Err(Obstacle::FOREIGN),
             _ if header.identity[EI_CLASS] != ELFCLASS || header.machine == EM_386 => {
                 return Err(Obstacle::THIRTY_TWO_BIT);
+            }
+            _ if usize::from(header.segments) * size_of::<Segment>() > MOST_SEGMENT_BYTES => {
+                return Err(Obstacle::DAMAGED);
             }
             Header { kind: ET_EXEC | ET_DYN, .. } => {}
             _ => return Err(Obstacle::UNKNOWN_FORMAT),

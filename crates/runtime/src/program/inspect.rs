@@ -148,6 +148,7 @@ pub fn inspect(target: &Target) -> Result<Plan, Refusal> {
 
     let loader = blaming(&path, || open_loader(file.fd(), &status))?;
     let titled = if target.path.is_empty() { file.fd().path().unwrap_or_default() } else { name.to_bytes().into() };
+    let titled = titled.strip_suffix(b" (deleted)").filter(|_| status.0.st_nlink == 0).unwrap_or(&titled);
     let title = titled.rsplit(|&byte| byte == b'/').next().unwrap_or_default().into();
     Ok(Plan { program: file, loader, name, title, leading_arguments })
 }

@@ -3,13 +3,13 @@
 use super::delivery::{RESUME_FLAG, deliver};
 use super::{OWNED, exception};
 use crate::cache::Position;
-use crate::fatal;
 use crate::os::guest::{self, Fault};
 use crate::os::signal::{self, Frame, Info};
 use crate::os::switch::{self, TRAP_FLAG};
 use crate::os::{Errno, gate, miss};
 use crate::space::{self, Space};
 use crate::thread::Thread;
+use crate::{fatal, services};
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::slots::Gpr;
 use abacist_x86::state_map::Stage;
@@ -28,16 +28,16 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
         let raised = signals.exception.take().filter(|_| !signals.is_waiting());
         (frame.trap, frame.error) = raised.map_or((0, 0), |raised| (raised.trap, raised.error));
         match raised {
-            Some(raised) if raised.is_page_fault() => frame.fault_address = raised.info.address,
+            Some(raised) if raised.is_page_fault() => frame.fault_address = raised.info().address,
             Some(_) => {}
             None => frame.flags &= !RESUME_FLAG,
         }
-        return deliver(thread, frame, extended_state, raised.map(|raised| raised.info));
+        return deliver(thread, frame, extended_state, raised.map(|raised| raised.info()));
     }
 
     let is_step = info.signal == k::SIGTRAP && info.code == k::TRAP_TRACE as i32;
     if is_step && !signals.stepping.get() {
-        fatal::unsupported("sets the trap flag");
+        fatal::unsupported(services::SINGLE_STEPS);
     }
     let is_fault = from_processor && !is_step;
     if !space::is_translated(at) {
@@ -55,7 +55,9 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
             if !signals.is_waiting() {
                 return;
             }
-            let Some(position) = position.filter(|at| matches!(at.point.stage, Stage::Before | Stage::Checking)) else {
+            let Some(position) =
+                position.filter(|at| matches!(at.point.stage, Stage::Before | Stage::Rebased(_) | Stage::Checking))
+            else {
                 signals.stepping.set(true);
                 frame.flags |= TRAP_FLAG;
                 return;
@@ -124,6 +126,9 @@ fn restore_registers(thread: &Thread, position: &Position, frame: &mut Frame) {
 /// Puts the guest's state before the instruction at `position` into the frame.
 fn roll_back(space: &mut Space, thread: &Thread, position: &Position, frame: &mut Frame) {
     restore_registers(thread, position, frame);
+    if let Stage::Rebased(register) = position.point.stage {
+        frame.set(register, frame.get(register).wrapping_sub(thread.slots.guest_gs.load(Relaxed)));
+    }
     space.cut_block_short(thread, position);
     frame.rip = position.pc.0;
 }
@@ -138,7 +143,7 @@ fn settle_fault(
 ) -> Option<Info> {
     let at = frame.rip;
     match position.point.stage {
-        Stage::Before => roll_back(space, thread, position, frame),
+        Stage::Before | Stage::Rebased(_) => roll_back(space, thread, position, frame),
         Stage::Checking => {
             roll_back(space, thread, position, frame);
             space.cache.retire(position.region);

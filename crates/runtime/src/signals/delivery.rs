@@ -54,9 +54,9 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
                         if action.has(k::SA_NODEFER) { SignalSet::EMPTY } else { SignalSet::of(&[info.signal]) };
                     signals.mask.set((blocked | action.mask | itself) & !UNBLOCKABLE);
                 } else if info.signal == k::SIGSEGV {
-                    return die(&Exception::general_protection().info, frame);
+                    return die(&Exception::general_protection().info(), frame);
                 } else {
-                    next = Some((Exception::general_protection().info, true));
+                    next = Some((Exception::general_protection().info(), true));
                 }
             }
             // The first process of a namespace gets no signal that it has no handler for.

@@ -1,5 +1,6 @@
 //! Faults that the processor or the kernel would raise, where the engine does their work.
 
+use crate::journal;
 use crate::os::guest::{self, Fault};
 use crate::os::signal::Info;
 use abacist_protocol::GuestAddress;
@@ -17,14 +18,20 @@ const FETCH: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Exception {
-    pub(super) info: Info,
+    signal: u32,
+    code: u32,
+    address: GuestAddress,
     pub(super) trap: u64,
     pub(super) error: u64,
 }
 
 impl Exception {
     fn new(signal: u32, code: u32, address: GuestAddress, trap: u64, error: u64) -> Self {
-        Self { info: Info { signal, code: code as i32, address: address.0, ..Info::default() }, trap, error }
+        Self { signal, code, address, trap, error }
+    }
+
+    pub(super) fn info(&self) -> Info {
+        Info { signal: self.signal, code: self.code as i32, address: self.address.0, ..Info::default() }
     }
 
     pub fn invalid_instruction(address: GuestAddress) -> Self {
@@ -51,6 +58,12 @@ impl Exception {
     pub fn not_executable(address: GuestAddress) -> Self {
         match guest::read::<u8>(address) {
             Ok(_) => Self::new(k::SIGSEGV, k::SEGV_ACCERR, address, PAGE_FAULT, PRESENT | USER | FETCH),
+            Err(fault) if fault.code == k::SI_KERNEL as i32 => {
+                journal::note(
+                    "A branch to a non-canonical address is counted, and its fault names that address, not the branch.",
+                );
+                Self::general_protection()
+            }
             Err(fault) => Self::fetch(address, fault),
         }
     }

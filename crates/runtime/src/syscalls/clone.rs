@@ -108,6 +108,7 @@ fn fork(request: &mut Request) -> Result<u64, Errno> {
             drop(journal);
             announce_process(thread, thread.process.image.load(Relaxed));
             space.keep_only(thread);
+            super::locking::stop_locking();
             thread.account.start_afresh();
             thread.kind.set(Kind::Ordinary);
             thread.process.asked_to_be_traced.store(false, Relaxed);

@@ -80,7 +80,7 @@ pub fn get_and_set(call: &Call) -> Outcome {
             return Err(Errno::EINVAL.into());
         } else if new.hard > real.hard {
             sys::set_limit(resource, Limit { hard: new.hard, ..real })?;
-        } else if new.hard > old.hard && !sys::may_raise_limits() {
+        } else if new.hard > old.hard && !sys::has_capability(k::CAP_SYS_RESOURCE) {
             return Err(Errno::EPERM.into());
         }
         limits.0[index].set(new);

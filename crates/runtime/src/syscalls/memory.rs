@@ -3,7 +3,7 @@
 //! Where code is involved the space stays locked throughout, so that no thread translates what is about to go.
 //! Elsewhere it does not: such a call can take long, or wait for another of the guest's threads.
 
-use super::{Call, Outcome};
+use super::{Call, Outcome, locking};
 use crate::os::file::Fd;
 use crate::os::{Errno, PAGE, page_up, sys};
 use crate::space::{self, Guard, Mapping, Module};
@@ -76,6 +76,10 @@ fn back_with_file(mapping: &mut Mapping, fd: Fd, offset: u64, neighbour: Option<
 }
 
 pub fn map(call: &Call) -> Outcome {
+    place(call).inspect(|&start| locking::lock_if_asked(call, start..start + call.arguments[1]))
+}
+
+fn place(call: &Call) -> Outcome {
     let [start, len, protection, flags, _, offset] = call.arguments;
     let (protection, flags) = (effective(protection), flags as u32);
     let mut mapping = Mapping::anonymous(page_up(len), protection as u32 & ACCESS);
@@ -210,7 +214,9 @@ fn forget(space: &mut Guard, range: &Range<GuestAddress>) {
 
 pub fn set_break(call: &Call) -> Outcome {
     let new = call.insist()?;
-    let freed = GuestAddress(page_up(new))..GuestAddress(page_up(BREAK.swap(new, Relaxed)));
+    let old = core::num::NonZero::new(BREAK.swap(new, Relaxed)).map_or(new, u64::from);
+    locking::lock_if_asked(call, old..new);
+    let freed = GuestAddress(page_up(new))..GuestAddress(page_up(old));
     if !freed.is_empty() {
         let mut space = space::lock();
         // The mappings go first, or releasing a page would try to protect memory that is gone.
@@ -240,11 +246,6 @@ pub fn detach_segment(call: &Call) -> Outcome {
         forget(&mut space, &segment);
     }
     Ok(0)
-}
-
-/// Locking must not fill the engine's reservations with pages.
-pub fn lock_all(call: &Call) -> Outcome {
-    call.with(0, call.arguments[0] | u64::from(k::MCL_ONFAULT)).pass_bare()
 }
 
 pub fn set_personality(call: &Call) -> Outcome {

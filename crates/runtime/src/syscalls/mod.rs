@@ -5,6 +5,7 @@ mod clone;
 mod descriptors;
 mod exec;
 mod limits;
+mod locking;
 mod memory;
 mod own_files;
 mod process;
@@ -60,7 +61,8 @@ fn route(call: &Call, stack_pointer: &mut u64) -> Outcome {
         k::__NR_brk => memory::set_break(call),
         k::__NR_shmat => memory::attach_segment(call),
         k::__NR_shmdt => memory::detach_segment(call),
-        k::__NR_mlockall => memory::lock_all(call),
+        k::__NR_mlockall => locking::lock_all(call),
+        k::__NR_munlockall => call.pass_bare().inspect(|_| locking::stop_locking()),
         k::__NR_personality => memory::set_personality(call),
 
         k::__NR_rt_sigaction => signals::sigaction(call),
