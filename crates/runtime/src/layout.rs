@@ -49,11 +49,15 @@ impl Layout {
         let mut memory = Reservation::new(HUGE_PAGE + heap + nodes + stub_bytes + cache + journal).ok()?;
         let whole = memory.range();
         memory.take(whole.start.next_multiple_of(HUGE_PAGE) - whole.start);
+        let (heap, nodes, code) = (memory.take(heap), memory.take(nodes), memory.take(stub_bytes + cache));
+        // The allocator writes to both ends of the heap.
+        heap.prefer_huge_pages(0..heap.len() - HUGE_PAGE);
+        code.prefer_huge_pages(stub_bytes..code.len());
         Some(Self {
             whole,
-            heap: memory.take(heap),
-            nodes: memory.take(nodes),
-            code: memory.take(stub_bytes + cache),
+            heap,
+            nodes,
+            code,
             journal: memory.take(journal),
             stub_bytes,
             counters: SLAB_COUNTERS.min((cache / 128) as u32 + SPARE_COUNTERS),

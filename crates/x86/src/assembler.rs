@@ -115,6 +115,12 @@ impl Assembler {
         self.extend_mark(len);
     }
 
+    /// Changes the stage of the points from `first` on.
+    #[inline]
+    pub fn restage(&mut self, first: usize, stage: Stage) {
+        self.region.points[first..].iter_mut().for_each(|point| (point.stage, point.run) = (stage, 0));
+    }
+
     #[inline]
     pub fn extend_mark(&mut self, len: u16) {
         if let Some(last) = self.region.points.last_mut() {

@@ -17,6 +17,8 @@ pub(crate) enum Method {
     DeadFlags,
     /// The instruction overwrites this register.
     DeadRegister(Gpr),
+    /// The instruction only compares memory. A first run takes its faults, after which the flags are dead.
+    Rehearsal,
     /// The instruction is a branch whose template borrows rcx anyway.
     InBranch,
     /// The instruction loads this register. It may fault, so the old value is saved, but never reloaded.
@@ -29,15 +31,16 @@ impl Method {
         match self {
             Self::DeadFlags => 0,
             Self::DeadRegister(_) => 1,
-            Self::InBranch => 2,
-            Self::LoadedRegister(_) => 3,
-            Self::Spill => 4,
+            Self::Rehearsal => 2,
+            Self::InBranch => 3,
+            Self::LoadedRegister(_) => 4,
+            Self::Spill => 5,
         }
     }
 }
 
 /// The instruction of the block before which to count, and how.
-pub(crate) fn place(block: &[Decoded]) -> (usize, Method) {
+pub(crate) fn place(block: &[Decoded], reads_have_effects: bool) -> (usize, Method) {
     let mut best = (0, Method::Spill);
     for (index, decoded) in block.iter().enumerate() {
         let method = match decoded.flow {
@@ -48,7 +51,7 @@ pub(crate) fn place(block: &[Decoded]) -> (usize, Method) {
         if method == Method::DeadFlags {
             return (index, method);
         }
-        if method.cost() < best.1.cost() {
+        if method.cost() < best.1.cost() && !(reads_have_effects && method == Method::Rehearsal) {
             best = (index, method);
         }
     }
@@ -58,12 +61,10 @@ pub(crate) fn place(block: &[Decoded]) -> (usize, Method) {
 #[inline]
 fn offered_by(instruction: &Instruction) -> Method {
     use Mnemonic::{Add, And, Cmp, Dec, Inc, Lea, Mov, Movsx, Movsxd, Movzx, Neg, Or, Pop, Sub, Test, Xor};
-    if instruction.op0_kind() != OpKind::Register {
-        return Method::Spill;
-    }
-    let reads_memory = instruction.op1_kind() == OpKind::Memory;
+    let is_in_registers = instruction.op0_kind() == OpKind::Register && instruction.op1_kind() != OpKind::Memory;
     match instruction.mnemonic() {
-        Add | And | Cmp | Dec | Inc | Neg | Or | Sub | Test | Xor if !reads_memory => Method::DeadFlags,
+        Add | And | Cmp | Dec | Inc | Neg | Or | Sub | Test | Xor if is_in_registers => Method::DeadFlags,
+        Cmp | Test => Method::Rehearsal,
         mnemonic @ (Lea | Mov | Movsx | Movsxd | Movzx | Pop) => {
             let written = instruction.op0_register();
             let Some(register) = gpr(written).filter(|&register| written.size() >= 4 && register != Gpr::RSP) else {
@@ -90,7 +91,7 @@ impl Assembler {
     pub fn count(&mut self, counter: CounterId, method: Method) {
         let slot = slots::counter(counter);
         match method {
-            Method::DeadFlags => self.increment(slot),
+            Method::DeadFlags | Method::Rehearsal => self.increment(slot),
             Method::DeadRegister(register) => self.increment_through(register, slot),
             Method::InBranch => self.increment_through(Gpr::RCX, slot),
             Method::LoadedRegister(register) => {

@@ -12,6 +12,9 @@ pub enum Stage {
     Before,
     /// Likewise, with the guest's GS base added to this register.
     Rebased(Gpr),
+    /// Likewise, but it has been rehearsed and the flags are lost. It faults here only if another thread has just
+    /// taken its memory away.
+    Rehearsed,
     /// Likewise, while a checked block compares its source. A fault here is not the guest's.
     Checking,
     /// All that is left of a branch is to write the dead word below its return slot. A fault here is not the

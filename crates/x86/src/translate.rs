@@ -24,6 +24,8 @@ pub struct Request<'a> {
     pub source: &'a [u8],
     /// Whether the source can change without the engine's knowledge.
     pub checked: bool,
+    /// Whether the guest has mapped a device, so that no read may be made twice.
+    pub reads_have_effects: bool,
     pub arrival: Arrival,
     /// Where the code will be placed.
     pub at: CacheAddress,
@@ -122,7 +124,7 @@ impl Translator {
             code.check_source(start, request.address + start.into(), &request.source[start.into()..end.into()]);
         }
 
-        let (counted_at, method) = counter::place(block);
+        let (counted_at, method) = counter::place(block, request.reads_have_effects);
         let mut falls_through = true;
         for (index, decoded) in block.iter().enumerate() {
             let method = (index == counted_at).then_some(method);
@@ -135,11 +137,18 @@ impl Translator {
                     _ => Some(decoded.source),
                 },
             };
+            if method == Some(Method::Rehearsal) {
+                self.code.copy(original);
+            }
             if let Some(method) = method.filter(|&method| method != Method::InBranch) {
                 self.code.count(counter, method);
             }
             if decoded.flow == Flow::Next {
+                let first_point = self.code.region.points.len();
                 self.code.copy(original);
+                if method == Some(Method::Rehearsal) {
+                    self.code.restage(first_point, Stage::Rehearsed);
+                }
             } else {
                 let counter = (method == Some(Method::InBranch)).then_some(counter);
                 falls_through = self.transfer(decoded, original, counter, existing);

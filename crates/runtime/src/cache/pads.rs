@@ -34,7 +34,7 @@ fn bucket(address: GuestAddress) -> usize {
 
 impl Pads {
     pub fn new(mut tables: Reservation, nodes: Reservation) -> Self {
-        tables.prefer_huge_pages();
+        tables.prefer_huge_pages(0..tables.len());
         let pads = Self {
             tables: tables.take(size_of::<[[AtomicU64; BUCKETS]; Indirect::ALL.len()]>() as u64).into_slice(),
             heads: &tables.into_slice()[0],

@@ -98,6 +98,10 @@ impl Fd {
         self.file_system().is_ok_and(|(magic, _)| magic == k::PROC_SUPER_MAGIC.into())
     }
 
+    pub fn is_in_sysfs(self) -> bool {
+        self.file_system().is_ok_and(|(magic, _)| magic == k::SYSFS_MAGIC.into())
+    }
+
     /// The name under which `/proc` shows this descriptor.
     pub fn link(self) -> CString {
         CString::new(format!("/proc/thread-self/fd/{}", self.0)).unwrap_or_default()

@@ -73,8 +73,8 @@ impl Reservation {
     }
 
     /// One huge page costs about as much as 64 small ones, and spares the TLB.
-    pub fn prefer_huge_pages(&self) {
-        advise(&self.0, k::MADV_HUGEPAGE);
+    pub fn prefer_huge_pages(&self, part: Range<u64>) {
+        advise(&(self.0.start + part.start..self.0.start + part.end), k::MADV_HUGEPAGE);
     }
 
     pub(super) fn make_executable(&self) -> Result<(), Errno> {

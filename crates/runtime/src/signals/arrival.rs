@@ -143,7 +143,7 @@ fn settle_fault(
 ) -> Option<Info> {
     let at = frame.rip;
     match position.point.stage {
-        Stage::Before | Stage::Rebased(_) => roll_back(space, thread, position, frame),
+        Stage::Before | Stage::Rebased(_) | Stage::Rehearsed => roll_back(space, thread, position, frame),
         Stage::Checking => {
             roll_back(space, thread, position, frame);
             space.cache.retire(position.region);

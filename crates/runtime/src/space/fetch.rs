@@ -79,7 +79,7 @@ impl Space {
         }
 
         let (at, first_counter) = (self.cache.next_address(arrival), self.counters.next());
-        let request = Request { address, source, checked, arrival, at, first_counter };
+        let request = Request { address, source, checked, reads_have_effects: self.has_device, arrival, at, first_counter };
         match (self.translator.translate(&request, &self.cache), unreadable) {
             (Err(Untranslatable::Truncated), Some(exception)) => return Err(exception),
             (Err(reason), _) => return Ok(Err(reason)),

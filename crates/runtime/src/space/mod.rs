@@ -42,6 +42,7 @@ pub struct Space {
     translator: Translator,
     watch: Watch,
     counters: Counters,
+    has_device: bool,
     /// How many threads may be in the cache.
     visitors: usize,
     /// A flush is waiting for them to leave.
@@ -61,6 +62,7 @@ pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u3
         reserved,
         watch: Watch::default(),
         counters: Counters::new(counters),
+        has_device: false,
         visitors: 0,
         draining: false,
         generation: 1,
@@ -127,6 +129,13 @@ impl Space {
     pub fn forget_code(&mut self, range: &Range<GuestAddress>) {
         self.cache.invalidate(range);
         self.stop_watching(range);
+    }
+
+    /// Before the guest maps memory that may notice being read.
+    pub fn expect_device(&mut self) {
+        if !core::mem::replace(&mut self.has_device, true) {
+            self.cache.retire_all();
+        }
     }
 
     pub fn add_mapping(&mut self, start: GuestAddress, mapping: Mapping) {

@@ -64,7 +64,13 @@ fn sparing_engine<'a>(
 
 /// Makes `mapping` one of the file behind `fd`.
 fn back_with_file(mapping: &mut Mapping, fd: Fd, offset: u64, neighbour: Option<Mapping>) {
-    let Some(status) = fd.status().ok().filter(|status| status.is_regular()) else { return };
+    let Ok(status) = fd.status() else { return };
+    if mapping.volatile && (!status.is_regular() || fd.is_in_sysfs()) {
+        space::lock().expect_device();
+    }
+    if !status.is_regular() {
+        return;
+    }
     let is_writable = fd.is_writable();
     // A shared, writable file is a JIT's buffer rather than a library.
     if !(mapping.volatile && is_writable) {
