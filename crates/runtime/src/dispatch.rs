@@ -78,7 +78,7 @@ fn resume(thread: &Thread, context: &mut Context, mut space: Guard, arrival: Arr
     }
 
     let pc = thread.pc.get();
-    match space.reach(pc, arrival) {
+    match space.reach(pc, arrival, exit) {
         Ok(block) => {
             if let Some(exit) = exit {
                 let entry = if arrival == Arrival::Call { space.cache.callee(pc) } else { Some(block) };

@@ -5,7 +5,6 @@ use crate::region::{Exit, ExitKind, Region};
 use crate::slots::{self, Gpr, GprSet};
 use crate::state_map::{Point, Stage};
 use abacist_protocol::{CacheAddress, GuestAddress};
-use alloc::vec::Vec;
 
 const GS: u8 = 0x65;
 pub(crate) const JMP: &[u8] = &[0xe9];
@@ -34,8 +33,8 @@ pub(crate) struct Assembler {
     spilled: GprSet,
     /// The latest jump to the miss routine of returns, for short branches to share.
     pub return_trampoline: Option<u16>,
-    /// Displacements that await a constant, which goes after the code.
-    literals: Vec<(u16, u64)>,
+    /// Where the region's literals will be placed.
+    pub literals: CacheAddress,
 }
 
 impl Assembler {
@@ -48,7 +47,7 @@ impl Assembler {
             counted: false,
             spilled: GprSet::EMPTY,
             return_trampoline: None,
-            literals: Vec::new(),
+            literals: CacheAddress(0),
         }
     }
 
@@ -57,15 +56,6 @@ impl Assembler {
         self.base = base;
         self.spilled = GprSet::EMPTY;
         self.return_trampoline = None;
-    }
-
-    pub fn finish(&mut self) {
-        while let Some((site, value)) = self.literals.pop() {
-            // The guest may have turned alignment checks on.
-            self.bytes(&[0; 8][..(self.here().0.wrapping_neg() % 8) as usize]);
-            self.bind(site, self.position());
-            self.bytes(&value.to_le_bytes());
-        }
     }
 
     #[inline]
@@ -213,8 +203,8 @@ impl Assembler {
         if i32::try_from(value as i64).is_ok() {
             self.with_u32(&[0x68], value as u32);
         } else {
-            let site = self.branch_later(&[0xff, 0x35]);
-            self.literals.push((site, value));
+            self.branch(&[0xff, 0x35], self.literals + size_of_val(&self.region.literals[..]) as u64);
+            self.region.literals.push(value);
         }
     }
 
@@ -246,6 +236,7 @@ impl Assembler {
     /// 16-byte fetch unit, so that they see the old target or the new.
     #[inline]
     pub fn exit(&mut self, opcode: &[u8], kind: ExitKind, target: GuestAddress) {
+        self.region.final_jump = (opcode == JMP && kind == ExitKind::Jump).then_some(self.position());
         while (self.here().0 + opcode.len() as u64) % 16 > 12 {
             self.bytes(&[0x2e]);
         }

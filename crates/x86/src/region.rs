@@ -89,6 +89,10 @@ pub struct Block {
 #[derive(Default)]
 pub struct Region {
     pub code: Vec<u8>,
+    /// Constants that the code reads. They lie apart from it, where they share cache lines with others.
+    pub literals: Vec<u64>,
+    /// If the code ends with its last exit, an unconditional jump: where that starts.
+    pub final_jump: Option<u16>,
     /// Where the arrival that was asked for enters.
     pub entry: u16,
     pub source_len: u16,
@@ -104,6 +108,8 @@ pub struct Region {
 impl Region {
     pub(crate) fn clear(&mut self) {
         self.code.clear();
+        self.literals.clear();
+        self.final_jump = None;
         self.blocks.clear();
         self.points.clear();
         self.exits.clear();

@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
 /// Points name blocks with one byte.
-const MAX_INSTRUCTIONS: usize = 255;
+pub(crate) const MAX_INSTRUCTIONS: usize = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flow {

@@ -5,7 +5,7 @@ use crate::classify::Classifier;
 use crate::counter::{self, Method};
 use crate::operands::{Original, gpr};
 use crate::region::{Arrival, Block, CallSite, ExitKind, Region};
-use crate::scan::{Decoded, Flow, scan};
+use crate::scan::{Decoded, Flow, MAX_INSTRUCTIONS, scan};
 use crate::slots::{self, Gpr};
 use crate::state_map::Stage;
 use abacist_protocol::record::Span;
@@ -18,6 +18,11 @@ pub const MAX_SOURCE: usize = 1024;
 /// No region's code is longer.
 pub const MAX_CODE: usize = u16::MAX as usize;
 
+/// An increment has to wait for the last one of the same counter, which takes longer than a short loop does. So a
+/// loop of one block is repeated, each time with a counter of its own, up to about this many instructions.
+const UNROLLED_INSTRUCTIONS: usize = 20;
+const MOST_EXTRA_COPIES: usize = 3;
+
 pub struct Request<'a> {
     pub address: GuestAddress,
     /// The guest's bytes from `address` on. The region may use fewer.
@@ -29,6 +34,7 @@ pub struct Request<'a> {
     pub arrival: Arrival,
     /// Where the code will be placed.
     pub at: CacheAddress,
+    pub literals_at: CacheAddress,
     pub first_counter: CounterId,
 }
 
@@ -87,14 +93,27 @@ impl Translator {
     pub fn translate(&mut self, request: &Request, existing: &impl Existing) -> Result<(), Untranslatable> {
         scan(request, existing, &mut self.classifier, &mut self.decoded)?;
         self.code.begin(request.at);
+        self.code.literals = request.literals_at;
         self.code.arrive(request.arrival, request.address);
         self.block_starts.clear();
 
         let decoded = core::mem::take(&mut self.decoded);
         let mut falls_through = false;
+        let mut room = MAX_INSTRUCTIONS - decoded.len();
         for block in decoded.chunk_by(|_, next| !next.starts_block) {
+            let (first, (last, body)) = (self.block_starts.len(), block.split_last().expect("a block is not empty"));
+            self.block_starts.resize(first + block.len(), self.code.position());
+            if last.flow == Flow::Conditional && last.local_target == Some(first as u8) && !request.checked {
+                let extra_copies = (UNROLLED_INSTRUCTIONS / block.len()).min(MOST_EXTRA_COPIES).min(room / block.len());
+                room -= extra_copies * block.len();
+                let mut leave = Decoded { local_target: Some((first + block.len()) as u8), ..*last };
+                leave.instruction.negate_condition_code();
+                let copy = [body, &[leave]].concat();
+                (0..extra_copies).for_each(|_| _ = self.block(request, &copy, existing));
+            }
             falls_through = self.block(request, block, existing);
         }
+        self.block_starts.push(self.code.position());
         let source_len = decoded.last().map_or(0, Decoded::end);
         if falls_through {
             self.code.mark(source_len, Stage::Before);
@@ -106,7 +125,10 @@ impl Translator {
             self.code.bind(site, self.block_starts[usize::from(target)]);
         }
         self.code.region.source_len = source_len;
-        self.code.finish();
+        let region = &mut self.code.region;
+        region
+            .final_jump
+            .take_if(|_| region.exits.last().is_none_or(|last| usize::from(last.site) + 4 != region.code.len()));
         Ok(())
     }
 
@@ -117,7 +139,6 @@ impl Translator {
         let index = code.region.blocks.len();
         let counter = CounterId(request.first_counter.0 + index as u32);
         code.region.blocks.push(Block { source: Span { start, len: end - start }, code: code.position() });
-        self.block_starts.resize(self.block_starts.len() + block.len(), code.position());
         (code.block, code.counted) = (index as u8, false);
         code.mark(start, Stage::Before);
         if request.checked {

@@ -8,12 +8,8 @@ use abacist_x86::region::ExitKind;
 use abacist_x86::{Host, STUB_LEN, exit_stub};
 use alloc::vec::Vec;
 use core::num::NonZeroU32;
-use core::ops::Range;
 
-/// No region has more.
-const MOST_EXITS: usize = 2048;
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ExitId(pub NonZeroU32);
 
 #[derive(Clone, Copy)]
@@ -25,7 +21,7 @@ pub struct Exit {
 
 struct Link {
     exit: Exit,
-    /// The distance from the end of the stubs to the branch's displacement.
+    /// The distance from the base to the branch's displacement.
     site: u32,
     is_linked: bool,
     /// Another exit that is linked to the same region.
@@ -33,8 +29,8 @@ struct Link {
 }
 
 pub struct Links {
-    /// Filled from the top, so that the first stubs lie near the first code.
-    stubs: Range<CacheAddress>,
+    /// Stubs grow down from here, and code up.
+    base: CacheAddress,
     all: Vec<Link>,
 }
 
@@ -45,12 +41,21 @@ impl ExitId {
 }
 
 impl Links {
-    pub fn new(stubs: Range<CacheAddress>) -> Self {
-        Self { stubs, all: Vec::new() }
+    pub fn new(base: CacheAddress) -> Self {
+        Self { base, all: Vec::new() }
     }
 
-    pub fn is_full(&self) -> bool {
-        ((self.all.len() + MOST_EXITS) * STUB_LEN) as u64 > self.stubs.end - self.stubs.start
+    pub fn lowest_stub(&self) -> CacheAddress {
+        self.base - (self.all.len() * STUB_LEN) as u64
+    }
+
+    pub fn last(&self) -> Option<ExitId> {
+        NonZeroU32::new(self.all.len() as u32).map(ExitId)
+    }
+
+    /// For an exit whose branch is gone.
+    pub fn cancel(&mut self, id: ExitId) {
+        self.all[id.index()].is_linked = true;
     }
 
     pub fn next_id(&self) -> ExitId {
@@ -63,13 +68,13 @@ impl Links {
 
     /// Of the exits from `first` on, the first whose branch ends after `address`.
     pub fn first_after(&self, first: ExitId, address: CacheAddress) -> Exit {
-        let found = self.all[first.index()..].iter().find(|link| u64::from(link.site) > address - self.stubs.end);
+        let found = self.all[first.index()..].iter().find(|link| u64::from(link.site) > address - self.base);
         found.expect("a call has an exit").exit
     }
 
     pub fn add(&mut self, exit: Exit, site: CacheAddress) -> ExitId {
         let id = self.next_id();
-        self.all.push(Link { exit, site: (site - self.stubs.end) as u32, is_linked: false, next: None });
+        self.all.push(Link { exit, site: (site - self.base) as u32, is_linked: false, next: None });
         id
     }
 
@@ -79,16 +84,16 @@ impl Links {
         // Two threads may have taken the exit together.
         if !link.is_linked {
             (link.is_linked, link.next) = (true, incoming.replace(id));
-            memory.redirect(self.stubs.end + link.site.into(), target);
+            memory.redirect(self.base + link.site.into(), target);
         }
     }
 
     pub fn lead_to_engine(&mut self, memory: &mut CodeMemory, host: &Host, id: ExitId) {
-        let stub = self.stubs.end - u64::from(id.0.get()) * STUB_LEN as u64;
+        let stub = self.base - u64::from(id.0.get()) * STUB_LEN as u64;
         memory.write(stub, &exit_stub(host, stub, id.0.get(), switch::enter()));
         let link = &mut self.all[id.index()];
         link.is_linked = false;
-        memory.redirect(self.stubs.end + link.site.into(), stub);
+        memory.redirect(self.base + link.site.into(), stub);
     }
 
     pub fn unlink_all(&mut self, memory: &mut CodeMemory, host: &Host, mut incoming: Option<ExitId>) {

@@ -18,13 +18,16 @@ use abacist_protocol::store::CounterId;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::region::{Arrival, Block, CallSite, ExitKind, Indirect};
 use abacist_x86::state_map::Point;
-use abacist_x86::{Existing, Host, MAX_CODE, Region};
+use abacist_x86::{Existing, Host, MAX_CODE, Region, Request};
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
 use entries::Entries;
 use links::Links;
 use pads::Pads;
+
+/// No region needs more for its stubs and literals.
+const STUB_AND_LITERAL_ROOM: u64 = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct RegionId(u32);
@@ -46,10 +49,11 @@ struct Placed {
     first_block: u32,
     first_point: u32,
     first_exit: ExitId,
-    /// The heads of three lists: the exits linked to it, its pads, and the regions that borrow its calls.
+    /// The heads of three lists: the exits linked to it, its pads, and the regions that lead into it
+    /// in ways that cannot be undone.
     incoming: Option<ExitId>,
     pads: u32,
-    borrowers: Option<u32>,
+    dependants: Option<u32>,
     /// Another region that starts on the same page.
     neighbour: Option<RegionId>,
 }
@@ -68,6 +72,10 @@ pub struct Cache {
     /// Exit stubs lie below this address, and regions above.
     base: CacheAddress,
     used: u32,
+    /// They grow towards the stubs.
+    literals: Range<CacheAddress>,
+    /// The jump that ends the newest region, and where it starts.
+    final_jump: Option<(ExitId, u32)>,
     host: Host,
     regions: Vec<Placed>,
     blocks: Vec<Block>,
@@ -77,8 +85,8 @@ pub struct Cache {
     pads: Pads,
     /// For each page, the latest region that starts on it.
     pages: BTreeMap<GuestAddress, RegionId>,
-    /// A borrower, and the next in its list.
-    borrowings: Vec<(RegionId, Option<u32>)>,
+    /// A dependant, and the next in its list.
+    dependencies: Vec<(RegionId, Option<u32>)>,
 }
 
 impl Cache {
@@ -92,7 +100,9 @@ impl Cache {
                 misses: Indirect::ALL.map(miss::from_pad),
                 fast_loop,
             },
-            links: Links::new(memory.range().start..base),
+            literals: memory.range().start..memory.range().start,
+            final_jump: None,
+            links: Links::new(base),
             memory,
             base,
             used: 0,
@@ -102,7 +112,7 @@ impl Cache {
             entries: Entries::default(),
             pads,
             pages: BTreeMap::new(),
-            borrowings: Vec::new(),
+            dependencies: Vec::new(),
         }
     }
 
@@ -117,16 +127,22 @@ impl Cache {
 
     pub fn is_full(&self) -> bool {
         self.extent().end - self.base < u64::from(self.used) + 2 * MAX_CODE as u64
-            || self.links.is_full()
+            || self.links.lowest_stub() < self.literals.end + STUB_AND_LITERAL_ROOM
             || self.pads.is_full()
     }
 
     /// Where the next code that is entered this way will be placed.
-    pub fn next_address(&mut self, arrival: Arrival) -> CacheAddress {
-        if arrival != Arrival::Plain {
-            self.used = self.used.next_multiple_of(16);
-        }
-        self.base + self.used.into()
+    pub fn next_address(&self, arrival: Arrival) -> CacheAddress {
+        self.base + u64::from(self.used).next_multiple_of(if arrival == Arrival::Plain { 1 } else { 16 })
+    }
+
+    /// Where the target of an exit can be placed so that control simply runs on into it. No thread may be in the cache.
+    pub fn address_in_place_of(&self, exit: ExitId) -> Option<CacheAddress> {
+        self.final_jump.filter(|&(last, _)| last == exit).map(|(_, start)| self.base + start.into())
+    }
+
+    pub fn next_literal(&self) -> CacheAddress {
+        self.literals.end
     }
 
     pub fn address(&self, entry: Entry) -> CacheAddress {
@@ -161,10 +177,11 @@ impl Cache {
         self.links.link(&mut self.memory, exit, target, &mut self.regions[entry.region.0 as usize].incoming);
     }
 
-    /// Adds a translation that was made for [`Self::next_address`], and returns its first block.
-    pub fn place(&mut self, guest: GuestAddress, arrival: Arrival, region: &Region, first_counter: CounterId) -> Entry {
+    pub fn place(&mut self, request: &Request, region: &Region) {
+        let Request { address: guest, arrival, at, first_counter, .. } = *request;
         let id = RegionId(self.regions.len() as u32);
-        let code = self.append(region);
+        let replaced = self.final_jump.filter(|&(_, start)| self.base + start.into() == at);
+        let code = self.append(at, region);
         self.regions.push(Placed {
             guest,
             code,
@@ -176,7 +193,7 @@ impl Cache {
             first_exit: self.links.next_id(),
             incoming: None,
             pads: 0,
-            borrowers: None,
+            dependants: None,
             neighbour: self.pages.insert(GuestAddress(page_down(guest.0)), id),
         });
         self.blocks.extend_from_slice(&region.blocks);
@@ -188,8 +205,11 @@ impl Cache {
         }
         for &sequence in &region.borrowed_calls {
             let lender = self.region_at(sequence).expect("a borrowed call lies in a region");
-            let next = self.regions[lender.0 as usize].borrowers.replace(self.borrowings.len() as u32);
-            self.borrowings.push((id, next));
+            self.add_dependant(lender, id);
+        }
+        if let Some((exit, _)) = replaced {
+            self.links.cancel(exit);
+            self.add_dependant(id, self.links.get(exit).region);
         }
 
         for exit in &region.exits {
@@ -205,20 +225,28 @@ impl Cache {
                 None => self.links.lead_to_engine(&mut self.memory, &self.host, exit_id),
             }
         }
+        self.final_jump = region.final_jump.and_then(|start| Some((self.links.last()?, entry_at(start).code)));
         self.publish(guest, arrival, region, entry_at(0));
-        entry_at(region.blocks[0].code)
     }
 
     /// Adds another way to arrive at `block`, which lasts as long as that block does.
     pub fn place_adapter(&mut self, guest: GuestAddress, arrival: Arrival, adapter: &Region, block: Entry) {
-        let code = self.append(adapter);
+        let code = self.append(self.next_address(arrival), adapter);
         self.publish(guest, arrival, adapter, Entry { code, ..block });
     }
 
-    fn append(&mut self, region: &Region) -> u32 {
-        self.memory.write(self.base + self.used.into(), &region.code);
-        self.used += region.code.len() as u32;
-        self.used - region.code.len() as u32
+    fn add_dependant(&mut self, region: RegionId, dependant: RegionId) {
+        let next = self.regions[region.0 as usize].dependants.replace(self.dependencies.len() as u32);
+        self.dependencies.push((dependant, next));
+    }
+
+    fn append(&mut self, at: CacheAddress, region: &Region) -> u32 {
+        self.memory.write(at, &region.code);
+        self.memory.write(self.literals.end, bytemuck::cast_slice(&region.literals));
+        self.literals.end = self.literals.end + size_of_val(&region.literals[..]) as u64;
+        self.final_jump = None;
+        self.used = (at - self.base) as u32 + region.code.len() as u32;
+        (at - self.base) as u32
     }
 
     fn publish(&mut self, guest: GuestAddress, arrival: Arrival, region: &Region, start: Entry) {

@@ -23,10 +23,11 @@ impl Cache {
             }
             self.links.unlink_all(&mut self.memory, &self.host, placed.incoming.take());
             self.pads.remove_all(placed.pads);
-            // A borrowed call would return into this region each time.
-            let next = |&index: &u32| self.borrowings[index as usize].1;
-            doomed
-                .extend(core::iter::successors(placed.borrowers, next).map(|index| self.borrowings[index as usize].0));
+            // Each of them would run into a fault here every time.
+            let next = |&index: &u32| self.dependencies[index as usize].1;
+            doomed.extend(
+                core::iter::successors(placed.dependants, next).map(|index| self.dependencies[index as usize].0),
+            );
 
             let code = self.base + placed.code.into();
             for block in self.share(&self.blocks, region, |placed| placed.first_block) {
@@ -64,7 +65,7 @@ impl Cache {
 
     /// All regions must be retired, and no thread may be in the cache.
     pub fn clear(&mut self) {
-        self.used = 0;
+        (self.used, self.literals.end, self.final_jump) = (0, self.literals.start, None);
         self.regions.clear();
         self.blocks.clear();
         self.points.clear();
@@ -72,6 +73,6 @@ impl Cache {
         self.links.clear();
         self.pads.clear();
         self.pages.clear();
-        self.borrowings.clear();
+        self.dependencies.clear();
     }
 }

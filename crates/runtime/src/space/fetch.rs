@@ -1,11 +1,11 @@
 //! Finds or makes the translation of a guest address.
 
 use super::{Space, despite_keys};
-use crate::cache::Entry;
+use crate::cache::{Entry, ExitId};
 use crate::os::{PAGE, guest, page_down};
 use crate::signals::Exception;
 use crate::{fatal, journal};
-use abacist_protocol::GuestAddress;
+use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::region::Arrival;
 use abacist_x86::{MAX_SOURCE, Request, Untranslatable};
 
@@ -14,9 +14,9 @@ const LONGEST_INSTRUCTION: u64 = 15;
 const MAX_CHECKED_SOURCE: u64 = 256;
 
 impl Space {
-    /// The block at `address`, with whatever `arrival` needs in front of it.
-    pub fn reach(&mut self, address: GuestAddress, arrival: Arrival) -> Result<Entry, Exception> {
-        let Some(block) = self.cache.block(address) else { return self.translate(address, arrival) };
+    /// The block at `address`, with whatever `arrival` needs in front of it. `exit` is the way that the thread came.
+    pub fn reach(&mut self, address: GuestAddress, arrival: Arrival, exit: Option<ExitId>) -> Result<Entry, Exception> {
+        let Some(block) = self.cache.block(address) else { return self.translate(address, arrival, exit) };
         let is_ready = match arrival {
             Arrival::Plain => true,
             Arrival::Call => self.cache.callee(address).is_some(),
@@ -29,13 +29,19 @@ impl Space {
         Ok(block)
     }
 
-    fn translate(&mut self, address: GuestAddress, arrival: Arrival) -> Result<Entry, Exception> {
+    fn translate(&mut self, address: GuestAddress, arrival: Arrival, exit: Option<ExitId>) -> Result<Entry, Exception> {
         let (len, checked) = self.window(address)?;
-        let mut outcome = self.translate_window(address, arrival, len, checked)?;
+        // Code that may change stays apart, or it would take its predecessor along each time.
+        let is_settled =
+            self.mappings.at(address).is_some_and(|(_, mapping)| mapping.file.is_some() && !mapping.is_writable());
+        let in_place =
+            exit.filter(|_| self.visitors == 0 && is_settled).and_then(|exit| self.cache.address_in_place_of(exit));
+        let at = in_place.unwrap_or_else(|| self.cache.next_address(arrival));
+        let mut outcome = self.translate_window(address, arrival, at, len, checked)?;
         if outcome == Err(Untranslatable::Truncated) && len < LONGEST_INSTRUCTION {
             // The instruction runs on into memory of another kind.
             self.window(address + len)?;
-            outcome = self.translate_window(address, arrival, LONGEST_INSTRUCTION, true)?;
+            outcome = self.translate_window(address, arrival, at, LONGEST_INSTRUCTION, true)?;
         }
         match outcome {
             Ok(()) => Ok(self.cache.block(address).expect("a new region starts with a block")),
@@ -64,6 +70,7 @@ impl Space {
         &mut self,
         address: GuestAddress,
         arrival: Arrival,
+        at: CacheAddress,
         len: u64,
         checked: bool,
     ) -> Result<Result<(), Untranslatable>, Exception> {
@@ -78,8 +85,17 @@ impl Space {
             unreadable = Some(Exception::fetch(next_page, fault));
         }
 
-        let (at, first_counter) = (self.cache.next_address(arrival), self.counters.next());
-        let request = Request { address, source, checked, reads_have_effects: self.has_device, arrival, at, first_counter };
+        let first_counter = self.counters.next();
+        let request = Request {
+            address,
+            source,
+            checked,
+            reads_have_effects: self.has_device,
+            arrival,
+            at,
+            literals_at: self.cache.next_literal(),
+            first_counter,
+        };
         match (self.translator.translate(&request, &self.cache), unreadable) {
             (Err(Untranslatable::Truncated), Some(exception)) => return Err(exception),
             (Err(reason), _) => return Ok(Err(reason)),
@@ -89,7 +105,7 @@ impl Space {
         let spans = region.blocks.iter().map(|block| block.source);
         let source = &source[..region.source_len.into()];
         self.counters.define_code(&self.mappings, self.generation, address, spans, source);
-        self.cache.place(address, arrival, region, first_counter);
+        self.cache.place(&request, region);
         Ok(Ok(()))
     }
 }
