@@ -7,7 +7,7 @@
 use crate::error::{Error, Result};
 use crate::os::{self, Child, Received, Signal, SignalSet, Usage};
 use crate::proc;
-use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
+use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
 use rustix::process::{Pid, WaitId, WaitIdOptions, getpgid, getpgrp, getpid, getsid, waitid};
 use std::time::Duration;
 use std::{fmt, io};
@@ -63,12 +63,19 @@ pub struct Job {
     /// We passed on a stop signal, so the next SIGCONT is owed even if the stop has yet to happen.
     relayed_stop: bool,
     usage: Usage,
+    interruption: Option<Signal>,
 }
 
 impl Job {
     /// Every signal must be blocked.
     pub(crate) fn new(program: Pid) -> Self {
-        Self { program, signals: SignalSet::of(Signal::all()), relayed_stop: false, usage: Usage::default() }
+        Self {
+            program,
+            signals: SignalSet::of(Signal::all()),
+            relayed_stop: false,
+            usage: Usage::default(),
+            interruption: None,
+        }
     }
 
     pub fn pid(&self) -> Pid {
@@ -115,6 +122,11 @@ impl Job {
         self.usage
     }
 
+    /// A signal that asked us to end, whatever the program made of it.
+    pub fn interruption(&self) -> Option<Signal> {
+        self.interruption
+    }
+
     /// Stops the supervisor with the signal that stopped the program, until either of them is continued.
     pub fn stop_until_continued(&self, signal: Signal) {
         let (supervisor, program) = (getpid(), self.program);
@@ -135,6 +147,9 @@ impl Job {
 
     /// Passes a signal on, unless the program has had it already.
     fn relay(&mut self, received: &Received) {
+        if matches!(received.signal.0, SIGHUP | SIGINT | SIGQUIT | SIGTERM) {
+            self.interruption = Some(received.signal);
+        }
         let is_for_program = match received.signal.0 {
             SIGCHLD => false,
             // The program signalled its own group, or its parent.

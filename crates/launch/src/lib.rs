@@ -10,14 +10,16 @@ mod os;
 mod output;
 pub mod proc;
 mod search;
+mod span;
 mod start;
 mod text;
 
 pub use error::{Error, Result, Unrunnable, explain_errno};
 pub use failure::{Failure, Fatal, Outcome, parse};
 pub use job::{Ending, Job, State};
-pub use os::{Signal, Usage};
+pub use os::{Signal, Usage, inherited_file, raise_file_limit};
 pub use output::Output;
 pub use search::find_program;
+pub use span::Span;
 pub use start::{Held, Launch};
 pub use text::{describe_errno, grouped, printable, show};

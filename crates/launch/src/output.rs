@@ -6,7 +6,7 @@ use rustix::io::Errno;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -45,6 +45,15 @@ impl Output {
         match File::options().create(true).write(true).append(append).truncate(!append).open(name) {
             Ok(file) => Ok(Self { name: name.into(), target: Target::Stream(file) }),
             Err(cause) => Err(Error::Unwritable { path: name.into(), cause }),
+        }
+    }
+
+    /// A descriptor that abacist was started with.
+    pub fn inherited(descriptor: RawFd) -> Result<Self> {
+        let name = PathBuf::from(format!("/dev/fd/{descriptor}"));
+        match crate::os::inherited_file(descriptor).and_then(|file| Target::duplicate(file.as_fd())) {
+            Ok(target) => Ok(Self { name, target }),
+            Err(cause) => Err(Error::Unwritable { path: name, cause }),
         }
     }
 

@@ -8,6 +8,6 @@ mod signals;
 mod usage;
 
 pub use child::{Child, Manner, fork_and_exec};
-pub use inheritance::was_closed;
+pub use inheritance::{inherited_file, raise_file_limit, was_closed};
 pub use signals::{Received, Signal, SignalSet};
 pub use usage::{Usage, poll_child};

@@ -1,7 +1,8 @@
 //! Signals by number, real-time ones included. abacist installs no handlers: it blocks signals and waits.
 
 use rustix::process::Pid;
-use std::{fmt, mem, ptr, time::Duration};
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::{fmt, io, mem, ptr, time::Duration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(pub i32);
@@ -93,6 +94,17 @@ impl SignalSet {
         // SAFETY: both sets are initialised and outlive the call.
         unsafe { libc::sigprocmask(how, &self.0, &mut previous.0) };
         previous
+    }
+
+    /// A descriptor that is readable while one of these signals, which must be blocked, is pending.
+    pub fn doorbell(&self) -> io::Result<OwnedFd> {
+        // SAFETY: the set outlives the call, and nobody else owns the new descriptor.
+        unsafe {
+            match libc::signalfd(-1, &self.0, libc::SFD_CLOEXEC) {
+                ..0 => Err(io::Error::last_os_error()),
+                descriptor => Ok(OwnedFd::from_raw_fd(descriptor)),
+            }
+        }
     }
 
     /// Takes one of these signals, which must be blocked, if it arrives in time.

@@ -1,0 +1,21 @@
+//! The kernel's performance counters: event names, counting and sampling.
+//!
+//! [`Catalog`] turns perf's event syntax into [`Group`]s, and [`CounterSet`] opens and reads them. Both reach the
+//! machine only through [`Kernel`], so [`fake::Machine`] can stand in for any hardware. All unsafe code is in `os`.
+
+mod count;
+mod denial;
+mod event;
+pub mod fake;
+mod kernel;
+mod os;
+mod set;
+#[cfg(test)]
+mod tests;
+
+pub use count::{Count, Quality};
+pub use denial::{Access, Obstacle, check_access, check_hardware};
+pub use event::{Catalog, Event, EventError, Group, Meaning, find_tracepoints};
+pub use kernel::{Attr, Counter, Kernel, Levels, Place, Reading, Request, online_cpus, parse_cpu_list};
+pub use os::Linux;
+pub use set::{CounterSet, Lapse, OpenError, Scope, Snapshot};

@@ -1,0 +1,79 @@
+//! How long a measurement lasts: as long as a job, or as long as processes that others started.
+
+use crate::error::{Error, Result};
+use crate::os::{Signal, SignalSet};
+use crate::{Ending, Job, proc};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::Pid;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+/// How soon the end of another's process is noticed.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+pub struct Span {
+    subject: Subject,
+    /// Readable while a signal is pending.
+    doorbell: OwnedFd,
+}
+
+enum Subject {
+    Job(Job),
+    Processes(Vec<Pid>),
+    Threads(Vec<Pid>),
+}
+
+fn interruptions() -> SignalSet {
+    SignalSet::of([libc::SIGINT, libc::SIGTERM, libc::SIGHUP].map(Signal))
+}
+
+impl Span {
+    pub fn of_job(job: Job) -> Result<Self> {
+        Self::new(Subject::Job(job), SignalSet::of(Signal::all()))
+    }
+
+    /// Lasts until we are interrupted, or until they have all ended if there are any.
+    pub fn of_processes(processes: Vec<Pid>) -> Result<Self> {
+        Self::new(Subject::Processes(processes), interruptions())
+    }
+
+    pub fn of_threads(threads: Vec<Pid>) -> Result<Self> {
+        Self::new(Subject::Threads(threads), interruptions())
+    }
+
+    fn new(subject: Subject, signals: SignalSet) -> Result<Self> {
+        signals.block();
+        Ok(Self { subject, doorbell: signals.doorbell().map_err(Error::system("watch for signals"))? })
+    }
+
+    pub fn job(&mut self) -> Option<&mut Job> {
+        if let Subject::Job(job) = &mut self.subject { Some(job) } else { None }
+    }
+
+    /// Sleeps until the span may have ended, a file is readable, or the time is up. Returns each file's state.
+    pub fn sleep(&self, timeout: Duration, files: &[BorrowedFd]) -> Vec<PollFlags> {
+        let limit = match &self.subject {
+            Subject::Processes(tasks) | Subject::Threads(tasks) if !tasks.is_empty() => LOOK_EVERY,
+            _ => Duration::from_secs(3600),
+        };
+        let watched = files.iter().copied().chain([self.doorbell.as_fd()]);
+        let mut watched: Vec<_> = watched.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
+        let _ = rustix::event::poll(&mut watched, Timespec::try_from(timeout.min(limit)).ok().as_ref());
+        watched[..files.len()].iter().map(PollFd::revents).collect()
+    }
+
+    /// A job's own ending. Without a job, the signal that interrupted us, or else success.
+    pub fn ending(&mut self) -> Result<Option<Ending>> {
+        let is_alive = |&task: &Pid| proc::state(task).is_ok_and(|state| !b"ZX".contains(&state));
+        let has_ended = match &mut self.subject {
+            Subject::Job(job) => return job.wait_for_end(Duration::ZERO),
+            Subject::Threads(threads) => !threads.iter().any(is_alive),
+            // A process outlives its first thread.
+            Subject::Processes(all) => {
+                !all.is_empty() && !all.iter().any(|first| is_alive(first) || proc::threads(*first).len() > 1)
+            }
+        };
+        let interrupted = interruptions().take(Duration::ZERO).map(|received| Ending::Killed(received.signal));
+        Ok(interrupted.or(has_ended.then_some(Ending::Exited(0))))
+    }
+}
