@@ -13,6 +13,7 @@ type Command = (&'static str, &'static str, fn(Vec<OsString>) -> Outcome);
 const COMMANDS: &[Command] = &[
     ("count", "Count a program's instructions, in total and by function", abacist_supervisor::count),
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
+    ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
 ];
 
 /// The commands that stand in for another tool, and so answer to a link of their name.

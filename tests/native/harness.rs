@@ -59,6 +59,15 @@ impl Scratch {
         ran
     }
 
+    /// Runs a command line as a user with no privileges, who has a copy of abacist in reach.
+    pub fn unprivileged(&self, line: &str) -> Ran {
+        fs::write(self.path("line"), line).unwrap();
+        self.ok(&format!("test -e abacist || cp '{ABACIST}' '{ABACIST}-engine' .; chmod -R a+rX ."));
+        let as_nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups";
+        let prefix = if rustix::process::geteuid().is_root() { as_nobody } else { "" };
+        self.sh(&format!("PATH=$PWD:/usr/bin:/bin {prefix} sh line"))
+    }
+
     /// Compiles `programs/SOURCE` to a file named as its stem.
     pub fn build(&self, source: &str, flags: &str) {
         let (name, language) = source.split_once('.').unwrap();

@@ -82,6 +82,11 @@ impl CounterSet {
         self.switch(true, |cell| !cell.starts_on_exec);
     }
 
+    /// Undoes `start`, so that counters which are read one after another still cover one stretch of time.
+    pub fn stop(&self) {
+        self.switch(false, |cell| !cell.starts_on_exec);
+    }
+
     pub fn set_enabled(&self, enabled: bool, is_chosen: impl Fn(usize) -> bool) {
         self.switch(enabled, |cell| is_chosen(cell.event));
     }

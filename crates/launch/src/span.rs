@@ -18,7 +18,7 @@ pub struct Span {
 }
 
 enum Subject {
-    Job(Job),
+    Job(Box<Job>),
     Processes(Vec<Pid>),
     Threads(Vec<Pid>),
 }
@@ -29,7 +29,7 @@ fn interruptions() -> SignalSet {
 
 impl Span {
     pub fn of_job(job: Job) -> Result<Self> {
-        Self::new(Subject::Job(job), SignalSet::of(Signal::all()))
+        Self::new(Subject::Job(job.into()), SignalSet::of(Signal::all()))
     }
 
     /// Lasts until we are interrupted, or until they have all ended if there are any.

@@ -2,35 +2,26 @@
 
 use crate::attribute::Attribution;
 use crate::cli::CountOptions;
-use crate::collect::{Collector, Run};
+use crate::collect::{Blocks, Collector, Run, Totals};
 use crate::error::{Error, Result};
 use crate::launch::{self, Refusal};
 use crate::report::{self, Progress, Report};
 use crate::{arch, record, store::Store};
-use abacist_launch::{Ending, Job, Output, State, find_program, show};
+use abacist_launch::{Ending, Job, Output, Signal, State, find_program, show};
 use abacist_protocol::store::Settings;
 use abacist_symbols::SourceText;
+use std::ffi::OsString;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// Returns the exit status.
 pub fn run(options: &CountOptions) -> Result<u8> {
-    if !arch::HAS_ENGINE {
-        return Err(Error::NoEngineForProcessor);
-    }
     let json = options.json.as_deref().map(Output::prepare).transpose()?;
     let saved = options.output.as_deref().map(Output::prepare).transpose()?;
-    let program = find_program(&options.command[0])?;
-    let store = Store::create(Settings {
-        cache_bytes: options.cache_bytes.unwrap_or(0),
-        generic_templates: options.generic_templates.into(),
-    })?;
-    let mut job = launch::start(&store, &program, &options.command)?;
-
+    let settings =
+        Settings { cache_bytes: options.cache_bytes.unwrap_or(0), generic_templates: options.generic_templates.into() };
     let mut attribution = Attribution::default();
-    let (ending, collector) = supervise(&mut job, Collector::new(store), &mut attribution)?;
-    let (mut run, blocks) = collector?.finish()?;
-    check_engine_did_its_job(&mut run, &program, job.pid().as_raw_pid() as u64, ending)?;
+    let (_, ending, mut run, blocks) = execute(&options.command, settings, &mut attribution)?;
     let (functions, notes) = attribution.functions(&blocks)?;
     run.notes.extend(notes);
 
@@ -46,6 +37,45 @@ pub fn run(options: &CountOptions) -> Result<u8> {
         saved.write(|out| recording.write(out))?;
     }
     Ok(ending.exit_status())
+}
+
+/// What a run comes to, for commands that present it in their own way.
+pub struct Counted {
+    pub ending: Ending,
+    /// A signal that asked abacist to end.
+    pub interruption: Option<Signal>,
+    /// `None` if nothing ran under the engine.
+    pub totals: Option<Totals>,
+    /// Every process and thread was counted to its own end.
+    pub is_whole: bool,
+    pub notes: Vec<String>,
+}
+
+pub fn totals(command: &[OsString]) -> Result<Counted> {
+    let settings = Settings { cache_bytes: 0, generic_templates: false.into() };
+    let (job, ending, run, _) = execute(command, settings, &mut Attribution::default())?;
+    let is_cut_short = run.threads_cut_short > 0 || run.processes.iter().any(|process| process.still_running);
+    let is_whole = !is_cut_short && run.unfollowed.is_empty() && ending.signal().is_none();
+    let report = Report { command, ending, run, functions: Vec::new(), per_thread: false };
+    let notes = record::describe("stat", &report).notes;
+    Ok(Counted { ending, interruption: job.interruption(), totals: report.run.totals, is_whole, notes })
+}
+
+fn execute(
+    command: &[OsString],
+    settings: Settings,
+    attribution: &mut Attribution,
+) -> Result<(Job, Ending, Run, Blocks)> {
+    if !arch::HAS_ENGINE {
+        return Err(Error::NoEngineForProcessor);
+    }
+    let program = find_program(&command[0])?;
+    let store = Store::create(settings)?;
+    let mut job = launch::start(&store, &program, command)?;
+    let (ending, collector) = supervise(&mut job, Collector::new(store), attribution)?;
+    let (mut run, blocks) = collector?.finish()?;
+    check_engine_did_its_job(&mut run, &program, job.pid().as_raw_pid() as u64, ending)?;
+    Ok((job, ending, run, blocks))
 }
 
 /// Waits for the program to end. A failure to collect is held back until then: it must not cost the program its run.

@@ -18,10 +18,18 @@ mod record;
 mod report;
 mod store;
 
-use abacist_launch::{Outcome, parse};
+pub use collect::Totals;
+pub use count::Counted;
+
+use abacist_launch::{Failure, Outcome, parse};
 use std::ffi::OsString;
 
 /// `abacist count`.
 pub fn count(arguments: Vec<OsString>) -> Outcome {
     Ok(count::run(&parse(arguments)?)?)
+}
+
+/// Runs a program under the engine, and reports nothing.
+pub fn count_totals(command: &[OsString]) -> Result<Counted, Failure> {
+    Ok(count::totals(command)?)
 }

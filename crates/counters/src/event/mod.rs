@@ -32,6 +32,8 @@ pub struct Event {
     pub scale: f64,
     pub unit: String,
     pub levels: Option<Levels>,
+    /// The name ends in modifiers.
+    pub has_modifiers: bool,
     /// What the kernel counts, to be summed.
     pub(crate) parts: Vec<Part>,
 }
@@ -58,7 +60,7 @@ pub(crate) enum Reach {
 impl Event {
     fn new(meaning: Meaning, parts: Vec<Part>) -> Self {
         let (scale, unit) = meaning.scale_and_unit();
-        Self { name: String::new(), meaning, scale, unit: unit.into(), levels: None, parts }
+        Self { name: String::new(), meaning, scale, unit: unit.into(), levels: None, has_modifiers: false, parts }
     }
 
     fn plain(meaning: Meaning, attr: Attr) -> Self {
@@ -68,6 +70,12 @@ impl Event {
     pub fn set_levels(&mut self, levels: Levels) {
         self.levels = Some(levels);
         self.parts.iter_mut().for_each(|part| part.attr.levels = Some(levels));
+    }
+
+    pub fn needs_hardware(&self) -> bool {
+        self.parts
+            .iter()
+            .any(|part| generic::is_on_core(&part.attr) || matches!(part.reach, Reach::OneKindOfCore { .. }))
     }
 
     /// What the kernel is asked to count, once for each PMU.
@@ -148,6 +156,7 @@ impl<'a> Catalog<'a> {
         };
         for event in &mut events {
             syntax::apply_modifiers(event, &[modifiers, group_modifiers].concat())?;
+            event.has_modifiers = !modifiers.is_empty();
             if event.name.is_empty() {
                 event.name = text.into();
             }
