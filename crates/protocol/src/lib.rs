@@ -10,6 +10,7 @@
 mod address;
 pub mod record;
 pub mod store;
+pub mod trace;
 
 pub use address::{CacheAddress, FileOffset, GuestAddress};
 
@@ -23,7 +24,7 @@ pub const EXIT_NOT_FOUND: u8 = 127;
 /// Differs between builds whose engine and supervisor would misread each other.
 pub const BUILD: u64 = {
     let version = fnv(0xcbf2_9ce4_8422_2325, env!("CARGO_PKG_VERSION").as_bytes());
-    fnv(fnv(version, include_bytes!("store.rs")), include_bytes!("record.rs"))
+    fnv(fnv(fnv(version, include_bytes!("store.rs")), include_bytes!("record.rs")), include_bytes!("trace.rs"))
 };
 
 const fn fnv(mut hash: u64, mut bytes: &[u8]) -> u64 {

@@ -156,6 +156,23 @@ records! {
     14 => Fatal {
         pid: u64,
     }
+    /// A thread begins its trace, whose id is also the thread's own.
+    15 => TraceOpened {
+        trace: SlabId,
+        /// The trace whose stack it goes on from, or 0.
+        parent: SlabId,
+        image: u64,
+        tid: u64,
+    }
+    /// Traces that are never closed end with their address space.
+    16 => TraceClosed {
+        trace: SlabId,
+    }
+    /// A thread waits to be told a module's functions, in the header of its trace.
+    17 => Question {
+        trace: SlabId,
+        module: u64,
+    }
 }
 
 impl Module {

@@ -43,6 +43,8 @@ pub struct Settings {
     pub cache_bytes: u64,
     /// If not zero, use only the code templates that suit every processor, not those tuned to this one.
     pub generic_templates: u64,
+    /// If not zero, each thread writes a [trace](crate::trace).
+    pub traces: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]

@@ -8,7 +8,7 @@ use crate::os::file::File;
 use crate::os::signal::{self, SignalSet};
 use crate::os::start::{self, InitialStack};
 use crate::os::switch::{self, Context};
-use crate::os::thread_block::ThreadBlock;
+use crate::os::thread_block::{Shape, ThreadBlock};
 use crate::os::{heap, sys};
 use crate::program::{self, Received};
 use crate::signals::{Actions, ThreadSignals};
@@ -70,6 +70,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     let heritage = Heritage {
         pc,
         guest_gs: 0,
+        trace: None,
         signals,
         kind: Kind::Ordinary,
         process: Arc::new(Process { image: image.into(), ..Process::default() }),
@@ -77,7 +78,10 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     };
     let mut context = Context::initial();
     context[Gpr::RSP] = stack.pointer.0;
-    let thread = ThreadBlock::create(memory.counters, &context, |block| Thread::new(block, heritage));
+    let thread =
+        ThreadBlock::create(Shape { counters: memory.counters, has_ring: settings.traces != 0 }, &context, |block| {
+            Thread::new(block, heritage)
+        });
     let thread = thread.unwrap_or_else(|_| fatal::out_of_memory());
     reserved.add_thread(thread);
     space::create(cache, mappings, reserved, memory.counters);

@@ -3,10 +3,12 @@
 use crate::cache::ExitId;
 use crate::os::guest::VSYSCALL;
 use crate::os::switch::{self, Context};
-use crate::space::{self, Guard};
+use crate::space::{self, Guard, Route};
 use crate::thread::Thread;
+use crate::trace::{Trace, describe_goroutine};
 use crate::{services, syscalls};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::trace::{FunctionNumber, Kind};
 use abacist_x86::region::{Arrival, ExitKind, Indirect};
 use abacist_x86::slots::Gpr;
 use core::num::NonZeroU32;
@@ -14,76 +16,119 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::compiler_fence;
 
-/// This exit and the next two are indirect branches that found no pad, by their kind. Exit 0 is a [`redirect`].
+/// This exit and the next two are indirect branches that found no pad, by their kind.
 pub const FIRST_MISS_EXIT: u32 = u32::MAX - 2;
 
+/// As exits.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Redirection {
+    Plain = 0,
+    AfterHandler = FIRST_MISS_EXIT - 1,
+}
+
 /// Makes the thread's next entry to the engine go on at `pc`.
-pub fn redirect(thread: &Thread, pc: GuestAddress) {
+pub fn redirect(thread: &Thread, pc: GuestAddress, how: Redirection) {
     thread.pc.set(pc);
-    thread.slots.exit.store(0, Relaxed);
+    thread.slots.exit.store(how as u32, Relaxed);
+}
+
+/// How a thread came to its pc.
+#[derive(Clone, Copy)]
+struct Way {
+    arrival: Arrival,
+    exit: Option<ExitId>,
+    /// For a jump, the function that it left.
+    origin: Option<FunctionNumber>,
+}
+
+impl Way {
+    const DIRECT: Self = Self { arrival: Arrival::Plain, exit: None, origin: None };
 }
 
 pub fn began(thread: &Thread, context: &mut Context) {
     syscalls::settle_in(thread);
-    resume(thread, context, space::lock(), Arrival::Plain, None);
+    resume(thread, context, space::lock(), Way { arrival: Arrival::Crossing, ..Way::DIRECT });
 }
 
 pub fn entered(thread: &Thread, context: &mut Context) {
     let mut space = space::lock();
     space.leave_cache(thread);
-    let number = thread.slots.exit.load(Relaxed);
-    if let Some(kind) = number.checked_sub(FIRST_MISS_EXIT) {
-        thread.pc.set(GuestAddress(thread.slots.target.load(Relaxed)));
-        return resume(thread, context, space, Arrival::Indirect(Indirect::ALL[kind as usize]), None);
+    let (number, target) = (thread.slots.exit.load(Relaxed), GuestAddress(thread.slots.target.load(Relaxed)));
+    if let Some(kind) = number.checked_sub(FIRST_MISS_EXIT).map(|index| Indirect::ALL[index as usize]) {
+        thread.pc.set(target);
+        let origin = (kind == Indirect::Jump).then(|| FunctionNumber(thread.slots.origin.load(Relaxed)));
+        return resume(thread, context, space, Way { arrival: Arrival::Indirect(kind), exit: None, origin });
     }
-    let Some(id) = NonZeroU32::new(number).map(ExitId) else {
-        return resume(thread, context, space, Arrival::Plain, None);
+    let Some(id) = NonZeroU32::new(number).filter(|_| number != Redirection::AfterHandler as u32).map(ExitId) else {
+        if let Some(trace) = Trace::of(thread).filter(|_| number == Redirection::AfterHandler as u32) {
+            space.record_arrival(trace, Kind::Resume, thread.pc.get(), context[Gpr::RSP]);
+        }
+        return resume(thread, context, space, Way::DIRECT);
     };
 
     let exit = space.cache.exit(id);
+    let origin = Trace::of(thread).map(|_| space.cache.function(exit.region));
     thread.pc.set(exit.target);
-    match exit.kind {
-        ExitKind::Jump => resume(thread, context, space, Arrival::Plain, Some(id)),
+    let way = match exit.kind {
+        ExitKind::Jump => Way { arrival: Arrival::Plain, exit: Some(id), origin },
         ExitKind::Call => {
             context[Gpr::RSP] += 8;
-            resume(thread, context, space, Arrival::Call, Some(id));
+            Way { arrival: Arrival::Call, exit: Some(id), origin: None }
+        }
+        ExitKind::Goroutine => {
+            thread.pc.set(target);
+            if let Some(trace) = Trace::of(thread) {
+                describe_goroutine(&mut space, trace, target, context[Gpr::RSP], context[Gpr::RBP]);
+            }
+            Way::DIRECT
         }
         ExitKind::Check => {
             for register in exit.kind.spilled().iter() {
                 context[register] = thread.slots.spill[usize::from(register.0)].load(Relaxed);
             }
             space.review_checked_block(thread, exit);
-            resume(thread, context, space, Arrival::Plain, None);
+            Way::DIRECT
         }
         ExitKind::Service { service, len } => {
             drop(space);
-            if services::perform(thread, context, service).is_none() {
+            let happened = services::perform(thread, context, service).is_some();
+            space = space::lock();
+            if !happened {
                 thread.pc.set(exit.target - u64::from(len));
-                space::lock().uncount(thread, thread.pc.get(), len);
+                space.uncount(thread, thread.pc.get(), len);
             }
-            resume(thread, context, space::lock(), Arrival::Plain, None);
+            Way { origin, ..Way::DIRECT }
         }
-    }
+    };
+    resume(thread, context, space, way);
 }
 
-/// Leaves for the block at the thread's pc, and makes sure that the next such arrival, by `exit`, needs no engine.
-fn resume(thread: &Thread, context: &mut Context, mut space: Guard, arrival: Arrival, mut exit: Option<ExitId>) {
+/// Leaves for the block at the thread's pc.
+fn resume(thread: &Thread, context: &mut Context, mut space: Guard, mut way: Way) {
     if VSYSCALL.contains(&thread.pc.get()) {
         drop(space);
         services::emulate_vsyscall(thread, context);
-        (space, exit) = (space::lock(), None);
+        (space, way) = (space::lock(), Way { arrival: Arrival::Crossing, ..Way::DIRECT });
     }
     while space.needs_flush() {
-        (space, exit) = (space::flush(space, thread), None);
+        (space, way.exit) = (space::flush(space, thread), None);
     }
 
-    let pc = thread.pc.get();
-    match space.reach(pc, arrival, exit) {
+    let address = thread.pc.get();
+    let function = Trace::of(thread).map(|trace| {
+        let function = space.function_at(trace, address);
+        let stays = way.origin == Some(function.number);
+        if way.arrival == Arrival::Plain && way.origin.is_some() && !stays {
+            way.arrival = Arrival::Crossing;
+        }
+        if let Some(kind) = way.arrival.event().filter(|_| !stays) {
+            trace.arrive(kind, &function, address, context[Gpr::RSP]);
+        }
+        function
+    });
+    match space.reach(Route { address, arrival: way.arrival, exit: way.exit, function: function.as_ref() }) {
         Ok(block) => {
-            if let Some(exit) = exit {
-                let entry = if arrival == Arrival::Call { space.cache.callee(pc) } else { Some(block) };
-                space.cache.link(exit, entry.expect("the callee was just reached"));
-            }
             space.enter_cache(thread);
             thread.resume.store(space.cache.address(block).0, Relaxed);
         }

@@ -6,7 +6,7 @@ use crate::os::lock::{MappedGuard, Mutex};
 use crate::os::memory::{Reservation, Window};
 use crate::os::{PAGE, sys};
 use abacist_protocol::record::{Fixed, Flushed, Note};
-use abacist_protocol::store::{Header, JournalHeader, JournalId, SUPERVISOR_LOCK, Settings, SlabId};
+use abacist_protocol::store::{Header, JournalHeader, JournalId, SUPERVISOR_LOCK, Settings};
 use core::mem::offset_of;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -116,11 +116,7 @@ impl Journal {
         self.hold_lock(store);
     }
 
-    pub fn show_slab(&self, window: &Window, store: Fd, slab: SlabId) {
-        self.show(window, store, slab.offset());
-    }
-
-    fn show(&self, window: &Window, store: Fd, offset: u64) {
+    pub fn show(&self, window: &Window, store: Fd, offset: u64) {
         window.show(self.is_read().then_some((store, offset))).unwrap_or_else(|_| fatal::out_of_memory());
     }
 

@@ -24,5 +24,6 @@ mod signals;
 mod space;
 mod syscalls;
 mod thread;
+mod trace;
 
 pub use fatal::panicked;

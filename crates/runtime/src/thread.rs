@@ -7,6 +7,7 @@ use crate::signals::ThreadSignals;
 use crate::space::Account;
 use crate::syscalls::{ExecMemory, MemoryLimits};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::record::TraceOpened;
 use abacist_x86::slots::Slots;
 use alloc::sync::Arc;
 use core::cell::{Cell, RefCell};
@@ -22,6 +23,8 @@ pub struct Thread {
     pub pc: Cell<GuestAddress>,
     pub signals: ThreadSignals,
     pub account: Account,
+    /// What its parent announced of its trace.
+    pub announced_trace: Option<TraceOpened>,
     pub kind: Cell<Kind>,
     pub process: Arc<Process>,
     pub descriptors: RefCell<Arc<Descriptors>>,
@@ -53,6 +56,7 @@ pub struct Process {
 pub struct Heritage {
     pub pc: GuestAddress,
     pub guest_gs: u64,
+    pub trace: Option<TraceOpened>,
     pub signals: ThreadSignals,
     pub kind: Kind,
     pub process: Arc<Process>,
@@ -72,6 +76,7 @@ impl Thread {
             pc: Cell::new(heritage.pc),
             signals: heritage.signals,
             account: Account::default(),
+            announced_trace: heritage.trace,
             kind: Cell::new(heritage.kind),
             process: heritage.process,
             descriptors: RefCell::new(heritage.descriptors),

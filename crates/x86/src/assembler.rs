@@ -1,6 +1,7 @@
 //! Appends machine code to a region, and keeps its state map in step. Nothing here changes the flags, bar
-//! [`Assembler::increment`].
+//! [`Assembler::increment`] and [`Assembler::add_to_slot`].
 
+use crate::events::Function;
 use crate::region::{Exit, ExitKind, Region};
 use crate::slots::{self, Gpr, GprSet};
 use crate::state_map::{Point, Stage};
@@ -27,8 +28,11 @@ pub(crate) struct Assembler {
     pub host: Host,
     pub region: Region,
     base: CacheAddress,
+    /// In a traced run, the function that the region belongs to.
+    pub function: Option<Function>,
     /// The state that the next point will record.
     pub block: u8,
+    pub block_instructions: u8,
     pub counted: bool,
     spilled: GprSet,
     /// The latest jump to the miss routine of returns, for short branches to share.
@@ -43,7 +47,9 @@ impl Assembler {
             host,
             region: Region::default(),
             base: CacheAddress(0),
+            function: None,
             block: 0,
+            block_instructions: 0,
             counted: false,
             spilled: GprSet::EMPTY,
             return_trampoline: None,
@@ -51,7 +57,8 @@ impl Assembler {
         }
     }
 
-    pub fn begin(&mut self, base: CacheAddress) {
+    pub fn begin(&mut self, base: CacheAddress, function: Option<&Function>) {
+        self.function = function.cloned();
         self.region.clear();
         self.base = base;
         self.spilled = GprSet::EMPTY;
@@ -151,6 +158,20 @@ impl Assembler {
     #[inline]
     pub fn increment(&mut self, slot: u32) {
         self.slot_operation(true, 0xff, Gpr(0), slot);
+    }
+
+    /// Changes all arithmetic flags.
+    pub fn add_to_slot(&mut self, slot: u32, amount: u8) {
+        match i8::try_from(amount) {
+            Ok(_) => {
+                self.with_u32(&[GS, 0x48, 0x83, 0x05], self.slot_displacement(slot, 9));
+                self.bytes(&[amount]);
+            }
+            Err(_) => {
+                self.with_u32(&[GS, 0x48, 0x81, 0x05], self.slot_displacement(slot, 12));
+                self.bytes(&u32::from(amount).to_le_bytes());
+            }
+        }
     }
 
     #[inline]

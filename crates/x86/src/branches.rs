@@ -22,6 +22,7 @@ use crate::assembler::{Assembler, CALL, Host, JMP};
 use crate::region::{Arrival, CallSite, ExitKind, Indirect, Pad};
 use crate::slots::{self, Gpr};
 use crate::state_map::Stage;
+use abacist_protocol::trace::{Kind, Role};
 use abacist_protocol::{CacheAddress, GuestAddress};
 
 pub const STUB_LEN: usize = 16;
@@ -49,7 +50,11 @@ impl Assembler {
         self.region.entry = self.position();
         match arrival {
             Arrival::Plain => {}
-            Arrival::Call => self.add(Gpr::RSP, 8),
+            Arrival::Crossing => self.lone_event(Kind::Jump, guest),
+            Arrival::Call => {
+                self.add(Gpr::RSP, 8);
+                self.lone_event(Kind::Call, guest);
+            }
             Arrival::Indirect(kind) => self.pad(kind, guest, None, &mut trampoline),
         }
     }
@@ -73,6 +78,11 @@ impl Assembler {
         let miss = self.host.misses[kind as usize];
         self.unless_matched(trampoline, |code| code.branch(JMP, miss));
         self.region.pads.push(Pad { guest, kind, start, matched: self.position(), call });
+        match kind {
+            Indirect::Return => self.event(Kind::Return, guest),
+            Indirect::Call => self.event(Kind::Call, guest),
+            Indirect::Jump => self.event_if_from_elsewhere(guest),
+        }
         self.restore(Gpr::RCX);
     }
 
@@ -116,6 +126,11 @@ impl Assembler {
 
     /// Expects [`Self::hash_target`] before it.
     pub fn indirect_jump(&mut self) {
+        if self.function.as_ref().is_some_and(|function| function.role == Role::RESUMES_GOROUTINE) {
+            self.restore(Gpr::RCX);
+            return self.exit(JMP, ExitKind::Goroutine, GuestAddress(0));
+        }
+        self.name_origin();
         self.through_table(4, Indirect::Jump);
         self.forget_spill(Gpr::RCX);
     }

@@ -7,6 +7,7 @@ use crate::assembler::Assembler;
 use crate::operands::gpr;
 use crate::scan::{Decoded, Flow};
 use crate::slots::{self, Gpr};
+use crate::translate::Request;
 use abacist_protocol::store::CounterId;
 use iced_x86::{Instruction, Mnemonic, OpKind};
 
@@ -40,10 +41,17 @@ impl Method {
 }
 
 /// The instruction of the block before which to count, and how.
-pub(crate) fn place(block: &[Decoded], reads_have_effects: bool) -> (usize, Method) {
+pub(crate) fn place(block: &[Decoded], request: &Request) -> (usize, Method) {
     let mut best = (0, Method::Spill);
     for (index, decoded) in block.iter().enumerate() {
         let method = match decoded.flow {
+            // A trace's total is added to, which unlike these changes the carry.
+            Flow::Next
+                if request.function.is_some()
+                    && matches!(decoded.instruction.mnemonic(), Mnemonic::Inc | Mnemonic::Dec) =>
+            {
+                continue;
+            }
             Flow::Next => offered_by(&decoded.instruction),
             Flow::Return | Flow::IndirectJump | Flow::IndirectCall => Method::InBranch,
             _ => continue,
@@ -51,7 +59,7 @@ pub(crate) fn place(block: &[Decoded], reads_have_effects: bool) -> (usize, Meth
         if method == Method::DeadFlags {
             return (index, method);
         }
-        if method.cost() < best.1.cost() && !(reads_have_effects && method == Method::Rehearsal) {
+        if method.cost() < best.1.cost() && !(request.reads_have_effects && method == Method::Rehearsal) {
             best = (index, method);
         }
     }
@@ -91,7 +99,12 @@ impl Assembler {
     pub fn count(&mut self, counter: CounterId, method: Method) {
         let slot = slots::counter(counter);
         match method {
-            Method::DeadFlags | Method::Rehearsal => self.increment(slot),
+            Method::DeadFlags | Method::Rehearsal => {
+                self.increment(slot);
+                if self.function.is_some() {
+                    self.add_to_slot(slots::TOTAL, self.block_instructions);
+                }
+            }
             Method::DeadRegister(register) => self.increment_through(register, slot),
             Method::InBranch => self.increment_through(Gpr::RCX, slot),
             Method::LoadedRegister(register) => {
@@ -108,8 +121,15 @@ impl Assembler {
     }
 
     fn increment_through(&mut self, register: Gpr, slot: u32) {
+        self.add_through(register, slot, 1);
+        if self.function.is_some() {
+            self.add_through(register, slots::TOTAL, self.block_instructions);
+        }
+    }
+
+    fn add_through(&mut self, register: Gpr, slot: u32, amount: u8) {
         self.load(register, slot);
-        self.add(register, 1);
+        self.add(register, amount.into());
         self.store(slot, register);
     }
 }

@@ -12,6 +12,7 @@ mod check;
 pub mod classify;
 mod counter;
 pub mod cpuid;
+pub mod events;
 mod operands;
 pub mod region;
 mod scan;

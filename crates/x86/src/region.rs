@@ -2,6 +2,7 @@
 
 use crate::state_map::Point;
 use abacist_protocol::record::Span;
+use abacist_protocol::trace::Kind;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use alloc::vec::Vec;
 
@@ -21,9 +22,24 @@ impl Indirect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arrival {
     Plain,
+    /// In a traced run, by a direct jump from another function.
+    Crossing,
     /// By a real `call`, whose return address is to be discarded.
     Call,
     Indirect(Indirect),
+}
+
+impl Arrival {
+    /// What it writes to a trace.
+    pub fn event(self) -> Option<Kind> {
+        Some(match self {
+            Self::Plain => return None,
+            Self::Crossing => Kind::Jump,
+            Self::Call | Self::Indirect(Indirect::Call) => Kind::Call,
+            Self::Indirect(Indirect::Return) => Kind::Return,
+            Self::Indirect(Indirect::Jump) => Kind::IndirectJump,
+        })
+    }
 }
 
 /// An instruction that the engine carries out for the guest. It has been counted by then.
@@ -45,6 +61,8 @@ pub enum ExitKind {
         service: Service,
         len: u8,
     },
+    /// In a traced run, an indirect jump that resumes a goroutine. Its target is in the slot.
+    Goroutine,
     /// The checked block at the target found its source changed, or the thread's budget spent.
     Check,
 }

@@ -98,7 +98,9 @@ pub(crate) fn scan(
         // A store may rewrite what follows it, which must then be checked again.
         starts_block =
             !matches!(flow, Flow::Next | Flow::Idle) || (request.checked && classifier.traits(&instruction).store);
-        if !flow.leads_on() || (starts_block && existing.has_block(GuestAddress(instruction.next_ip()))) {
+        let next = GuestAddress(instruction.next_ip());
+        let leaves_function = request.function.is_some_and(|function| next >= function.extent.end);
+        if !flow.leads_on() || leaves_function || (starts_block && existing.has_block(next)) {
             break;
         }
     }

@@ -1,10 +1,12 @@
-//! The per-thread memory that translated code reaches through GS: one page of [`Slots`], then the counters.
+//! The per-thread memory that translated code reaches through GS: one page of [`Slots`], one with the header of
+//! its trace, then the counters.
 //!
 //! Code addresses it as `gs:[rip + …]` relative to one fixed *anchor*, and each thread's GS base is the distance
 //! from the anchor to its page. The absolute form, `gs:[offset]`, misses the fast store forwarding of AMD cores
 //! and takes six times as long.
 
 use abacist_protocol::store::CounterId;
+use abacist_protocol::trace::{HEADER_BYTES, TraceHeader};
 use core::mem::offset_of;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -59,6 +61,8 @@ pub struct Slots {
     pub target: AtomicU64,
     /// The exit by which translated code was left.
     pub exit: AtomicU32,
+    /// In a traced run, the function that the indirect jump in progress comes from.
+    pub origin: AtomicU32,
     /// The GS base that the guest believes it has.
     pub guest_gs: AtomicU64,
     /// How many more checked blocks may run before one reports to the engine.
@@ -69,8 +73,13 @@ pub(crate) const TARGET: u32 = offset_of!(Slots, target) as u32;
 pub(crate) const EXIT: u32 = offset_of!(Slots, exit) as u32;
 pub(crate) const GUEST_GS: u32 = offset_of!(Slots, guest_gs) as u32;
 pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
+pub(crate) const ORIGIN: u32 = offset_of!(Slots, origin) as u32;
+/// The distance from the slots to the header of the trace.
+pub const TRACE_HEADER: u32 = 4096;
+pub(crate) const CURSOR: u32 = TRACE_HEADER + offset_of!(TraceHeader, cursor) as u32;
+pub(crate) const TOTAL: u32 = TRACE_HEADER + offset_of!(TraceHeader, total) as u32;
 /// The distance from the slots to the first counter.
-pub const COUNTERS: u32 = 4096;
+pub const COUNTERS: u32 = TRACE_HEADER + HEADER_BYTES as u32;
 
 pub const fn spill(register: Gpr) -> u32 {
     offset_of!(Slots, spill) as u32 + 8 * register.0 as u32

@@ -3,6 +3,7 @@
 use crate::assembler::{Assembler, Host, JMP};
 use crate::classify::Classifier;
 use crate::counter::{self, Method};
+use crate::events::Function;
 use crate::operands::{Original, gpr};
 use crate::region::{Arrival, Block, CallSite, ExitKind, Region};
 use crate::scan::{Decoded, Flow, MAX_INSTRUCTIONS, scan};
@@ -32,6 +33,8 @@ pub struct Request<'a> {
     /// Whether the guest has mapped a device, so that no read may be made twice.
     pub reads_have_effects: bool,
     pub arrival: Arrival,
+    /// In a traced run, the function at `address`. The region ends with it.
+    pub function: Option<&'a Function>,
     /// Where the code will be placed.
     pub at: CacheAddress,
     pub literals_at: CacheAddress,
@@ -78,21 +81,33 @@ impl Translator {
         }
     }
 
+    /// How many instructions `code` holds.
+    pub fn count_instructions(&mut self, code: &[u8]) -> usize {
+        self.classifier.instructions(code).count()
+    }
+
     /// The latest translation.
     pub fn region(&self) -> &Region {
         &self.code.region
     }
 
     /// Makes a region of no blocks: another way to arrive at `block`, the existing translation of `address`.
-    pub fn adapt(&mut self, arrival: Arrival, address: GuestAddress, block: CacheAddress, at: CacheAddress) {
-        self.code.begin(at);
+    pub fn adapt(
+        &mut self,
+        arrival: Arrival,
+        address: GuestAddress,
+        function: Option<&Function>,
+        block: CacheAddress,
+        at: CacheAddress,
+    ) {
+        self.code.begin(at, function);
         self.code.arrive(arrival, address);
         self.code.branch(JMP, block);
     }
 
     pub fn translate(&mut self, request: &Request, existing: &impl Existing) -> Result<(), Untranslatable> {
         scan(request, existing, &mut self.classifier, &mut self.decoded)?;
-        self.code.begin(request.at);
+        self.code.begin(request.at, request.function);
         self.code.literals = request.literals_at;
         self.code.arrive(request.arrival, request.address);
         self.block_starts.clear();
@@ -103,7 +118,11 @@ impl Translator {
         for block in decoded.chunk_by(|_, next| !next.starts_block) {
             let (first, (last, body)) = (self.block_starts.len(), block.split_last().expect("a block is not empty"));
             self.block_starts.resize(first + block.len(), self.code.position());
-            if last.flow == Flow::Conditional && last.local_target == Some(first as u8) && !request.checked {
+            if last.flow == Flow::Conditional
+                && last.local_target == Some(first as u8)
+                && !request.checked
+                && request.function.is_none()
+            {
                 let extra_copies = (UNROLLED_INSTRUCTIONS / block.len()).min(MOST_EXTRA_COPIES).min(room / block.len());
                 room -= extra_copies * block.len();
                 let mut leave = Decoded { local_target: Some((first + block.len()) as u8), ..*last };
@@ -139,13 +158,13 @@ impl Translator {
         let index = code.region.blocks.len();
         let counter = CounterId(request.first_counter.0 + index as u32);
         code.region.blocks.push(Block { source: Span { start, len: end - start }, code: code.position() });
-        (code.block, code.counted) = (index as u8, false);
+        (code.block, code.block_instructions, code.counted) = (index as u8, block.len() as u8, false);
         code.mark(start, Stage::Before);
         if request.checked {
             code.check_source(start, request.address + start.into(), &request.source[start.into()..end.into()]);
         }
 
-        let (counted_at, method) = counter::place(block, request.reads_have_effects);
+        let (counted_at, method) = counter::place(block, request);
         let mut falls_through = true;
         for (index, decoded) in block.iter().enumerate() {
             let method = (index == counted_at).then_some(method);

@@ -15,6 +15,7 @@ use crate::os::memory::Reservation;
 use crate::os::{miss, page_down, switch};
 use abacist_protocol::record::Span;
 use abacist_protocol::store::CounterId;
+use abacist_protocol::trace::FunctionNumber;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::region::{Arrival, Block, CallSite, ExitKind, Indirect};
 use abacist_x86::state_map::Point;
@@ -49,6 +50,8 @@ struct Placed {
     first_block: u32,
     first_point: u32,
     first_exit: ExitId,
+    first_source_byte: u32,
+    function: FunctionNumber,
     /// The heads of three lists: the exits linked to it, its pads, and the regions that lead into it
     /// in ways that cannot be undone.
     incoming: Option<ExitId>,
@@ -80,6 +83,8 @@ pub struct Cache {
     regions: Vec<Placed>,
     blocks: Vec<Block>,
     points: Vec<Point>,
+    /// Kept only in a traced run, whose corrections must count instructions.
+    sources: Vec<u8>,
     entries: Entries,
     links: Links,
     pads: Pads,
@@ -109,6 +114,7 @@ impl Cache {
             regions: Vec::new(),
             blocks: Vec::new(),
             points: Vec::new(),
+            sources: Vec::new(),
             entries: Entries::default(),
             pads,
             pages: BTreeMap::new(),
@@ -177,7 +183,8 @@ impl Cache {
         self.links.link(&mut self.memory, exit, target, &mut self.regions[entry.region.0 as usize].incoming);
     }
 
-    pub fn place(&mut self, request: &Request, region: &Region) {
+    /// Returns the way in for the request's arrival.
+    pub fn place(&mut self, request: &Request, region: &Region) -> Entry {
         let Request { address: guest, arrival, at, first_counter, .. } = *request;
         let id = RegionId(self.regions.len() as u32);
         let replaced = self.final_jump.filter(|&(_, start)| self.base + start.into() == at);
@@ -191,6 +198,8 @@ impl Cache {
             first_block: self.blocks.len() as u32,
             first_point: self.points.len() as u32,
             first_exit: self.links.next_id(),
+            first_source_byte: self.sources.len() as u32,
+            function: request.function.map(|function| function.number).unwrap_or_default(),
             incoming: None,
             pads: 0,
             dependants: None,
@@ -198,6 +207,9 @@ impl Cache {
         });
         self.blocks.extend_from_slice(&region.blocks);
         self.points.extend_from_slice(&region.points);
+        if request.function.is_some() {
+            self.sources.extend_from_slice(&request.source[..region.source_len.into()]);
+        }
         let entry_at = |offset: u16| Entry { code: code + u32::from(offset), region: id };
         for block in &region.blocks {
             let is_live = |entry: Entry| self.regions[entry.region.0 as usize].live;
@@ -216,9 +228,12 @@ impl Cache {
             let site = self.address(entry_at(exit.site));
             let exit_id = self.links.add(Exit { target: exit.target, kind: exit.kind, region: id }, site);
             let known = match exit.kind {
+                ExitKind::Jump if request.function.is_some_and(|function| !function.extent.contains(&exit.target)) => {
+                    None
+                }
                 ExitKind::Jump => self.block(exit.target),
                 ExitKind::Call => self.callee(exit.target),
-                ExitKind::Service { .. } | ExitKind::Check => None,
+                ExitKind::Service { .. } | ExitKind::Goroutine | ExitKind::Check => None,
             };
             match known {
                 Some(entry) => self.link(exit_id, entry),
@@ -226,13 +241,13 @@ impl Cache {
             }
         }
         self.final_jump = region.final_jump.and_then(|start| Some((self.links.last()?, entry_at(start).code)));
-        self.publish(guest, arrival, region, entry_at(0));
+        self.publish(guest, arrival, region, entry_at(0))
     }
 
     /// Adds another way to arrive at `block`, which lasts as long as that block does.
-    pub fn place_adapter(&mut self, guest: GuestAddress, arrival: Arrival, adapter: &Region, block: Entry) {
+    pub fn place_adapter(&mut self, guest: GuestAddress, arrival: Arrival, adapter: &Region, block: Entry) -> Entry {
         let code = self.append(self.next_address(arrival), adapter);
-        self.publish(guest, arrival, adapter, Entry { code, ..block });
+        self.publish(guest, arrival, adapter, Entry { code, ..block })
     }
 
     fn add_dependant(&mut self, region: RegionId, dependant: RegionId) {
@@ -249,14 +264,16 @@ impl Cache {
         (at - self.base) as u32
     }
 
-    fn publish(&mut self, guest: GuestAddress, arrival: Arrival, region: &Region, start: Entry) {
+    fn publish(&mut self, guest: GuestAddress, arrival: Arrival, region: &Region, start: Entry) -> Entry {
+        let entry = Entry { code: start.code + u32::from(region.entry), ..start };
         if arrival == Arrival::Call {
-            self.entries.set_callee(guest, Entry { code: start.code + u32::from(region.entry), ..start });
+            self.entries.set_callee(guest, entry);
         }
         let address = self.address(start);
         for pad in &region.pads {
             self.pads.add(pad, address, &mut self.regions[start.region.0 as usize].pads);
         }
+        entry
     }
 
     fn region_at(&self, address: CacheAddress) -> Option<RegionId> {
@@ -268,6 +285,14 @@ impl Cache {
     fn share<'a, T>(&self, all: &'a [T], region: RegionId, first: impl Fn(&Placed) -> u32) -> &'a [T] {
         let end = self.regions.get(region.0 as usize + 1).map_or(all.len(), |next| first(next) as usize);
         &all[first(&self.regions[region.0 as usize]) as usize..end]
+    }
+
+    pub fn source(&self, region: RegionId) -> &[u8] {
+        self.share(&self.sources, region, |placed| placed.first_source_byte)
+    }
+
+    pub fn function(&self, region: RegionId) -> FunctionNumber {
+        self.regions[region.0 as usize].function
     }
 
     /// `None` where the state map has no point.

@@ -69,6 +69,7 @@ impl Cache {
         self.regions.clear();
         self.blocks.clear();
         self.points.clear();
+        self.sources.clear();
         self.entries.clear();
         self.links.clear();
         self.pads.clear();

@@ -1,7 +1,8 @@
-//! A thread's own memory, from low addresses to high: its signal stack, its engine stack, its [`Thread`] and its
-//! counters. GS leads to it.
+//! A thread's own memory, from low addresses to high: its signal stack, its engine stack, its [`Thread`], the
+//! header of its trace, its counters and its trace's ring. GS leads to it.
 
 use super::memory::{Reservation, Window};
+use super::ring::{self, Ring};
 use super::signal::Stack;
 use super::switch::{self, Context};
 use super::sys::{Errno, address_of, raw};
@@ -17,41 +18,69 @@ const SIGNAL_STACK: u64 = 64 << 10;
 const ENGINE_STACK: u64 = 128 << 10;
 const STACKS: u64 = SIGNAL_STACK + ENGINE_STACK;
 
-const _: () = assert!(size_of::<Thread>() <= slots::COUNTERS as usize && offset_of!(Thread, slots) == 0);
+const _: () = assert!(size_of::<Thread>() <= slots::TRACE_HEADER as usize && offset_of!(Thread, slots) == 0);
 
 pub struct ThreadBlock {
     /// Of the [`Thread`], which is also the top of the engine stack.
     pub(super) address: u64,
+    end: u64,
+    pub trace_header: Window,
     pub counters: Window,
+    pub ring: Option<Ring>,
+}
+
+/// The same for all threads of a process.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub counters: u32,
+    pub has_ring: bool,
+}
+
+impl Shape {
+    fn end_of_counters(self) -> u64 {
+        super::page_up(STACKS + u64::from(slots::COUNTERS) + 8 * u64::from(self.counters))
+    }
+
+    pub fn bytes(self) -> u64 {
+        self.end_of_counters() + if self.has_ring { ring::LEN } else { 0 }
+    }
 }
 
 pub(super) const ADDRESS: usize = offset_of!(Thread, block) + offset_of!(ThreadBlock, address);
 
 impl ThreadBlock {
-    pub fn size(counters: u32) -> u64 {
-        super::page_up(STACKS + u64::from(slots::COUNTERS) + 8 * u64::from(counters))
+    pub fn shape(&self) -> Shape {
+        Shape { counters: self.counters.words().len() as u32, has_ring: self.ring.is_some() }
     }
 
     /// Makes a thread that will start with `context`. It lives until [`exit`] or [`destroy`].
     pub fn create(
-        counters: u32,
+        shape: Shape,
         context: &Context,
         make: impl FnOnce(Self) -> Thread,
     ) -> Result<&'static Thread, Errno> {
-        let memory = Reservation::new(Self::size(counters))?;
+        let memory = Reservation::new(shape.bytes())?;
         let address = memory.range().start + STACKS;
-        // SAFETY: the three parts lie apart within the reservation, and the page boundary aligns them.
+        // SAFETY: the parts lie apart within the reservation, and the page boundary aligns them.
         unsafe {
-            let counters = Window::over(address + u64::from(slots::COUNTERS)..memory.range().end);
+            let (first_counter, end_of_counters) =
+                (address + u64::from(slots::COUNTERS), memory.range().start + shape.end_of_counters());
+            let trace_header = Window::over(address + u64::from(slots::TRACE_HEADER)..first_counter);
+            let counters = Window::over(first_counter..end_of_counters);
+            let ring = shape
+                .has_ring
+                .then(|| Ring::over(end_of_counters))
+                .transpose()
+                .inspect_err(|_| forget(memory.range()))?;
             let thread = memory.pointer().add(STACKS as usize).cast::<Thread>();
             thread.cast::<Context>().sub(1).write(context.clone());
-            thread.write(make(Self { address, counters }));
+            thread.write(make(Self { address, end: memory.range().end, trace_header, counters, ring }));
             Ok(&*thread)
         }
     }
 
     pub fn range(&self) -> Range<u64> {
-        self.address - STACKS..self.address + u64::from(slots::COUNTERS) + self.counters.len() as u64
+        self.address - STACKS..self.end
     }
 
     pub fn signal_stack(&self) -> Stack {

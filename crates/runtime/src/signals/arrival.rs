@@ -9,8 +9,11 @@ use crate::os::switch::{self, TRAP_FLAG};
 use crate::os::{Errno, gate, miss};
 use crate::space::{self, Space};
 use crate::thread::Thread;
+use crate::trace::Trace;
 use crate::{fatal, services};
+use abacist_protocol::trace::Kind;
 use abacist_protocol::{CacheAddress, GuestAddress};
+use abacist_x86::events;
 use abacist_x86::slots::Gpr;
 use abacist_x86::state_map::Stage;
 use core::sync::atomic::Ordering::Relaxed;
@@ -21,6 +24,13 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
     let from_processor = OWNED.contains(info.signal) && info.code > 0;
     if from_processor && guest::recover(frame, Fault { signal: info.signal, code: info.code }) {
         return;
+    }
+    if info.signal == k::SIGSEGV
+        && from_processor
+        && frame.get(events::CURSOR) == info.address
+        && let Some(next_chunk) = Trace::of(thread).and_then(|trace| trace.turn_chunk_at(info.address))
+    {
+        return frame.set(events::CURSOR, next_chunk);
     }
     if info.signal == k::SIGILL && from_processor && at == switch::deliver() {
         space::lock().leave_cache(thread);
@@ -160,6 +170,10 @@ fn settle_fault(
                     space::despite_keys(|| guest::read(GuestAddress(stack_pointer))).unwrap_or(0)
                 }
             };
+            if let Some(trace) = Trace::of(thread) {
+                let kind = if stage == Stage::Return { Kind::Return } else { Kind::Call };
+                space.record_arrival(trace, kind, GuestAddress(frame.rip), frame.get(Gpr::RSP));
+            }
             return None;
         }
     }

@@ -2,11 +2,12 @@
 
 use super::state::{NO_STACK, set_real_mask};
 use super::{Exception, OWNED, UNBLOCKABLE};
+use crate::dispatch::{self, Redirection};
 use crate::os::signal::{Action, Frame, SignalSet, Stack};
 use crate::os::switch;
 use crate::os::{Errno, gate, guest};
+use crate::services;
 use crate::syscalls::{Call, Failure, Outcome};
-use crate::{dispatch, services};
 use abacist_protocol::GuestAddress;
 use abacist_x86::slots::Gpr;
 use linux_raw_sys::general as k;
@@ -92,7 +93,7 @@ pub fn sigreturn(call: &Call) -> Outcome {
 
     let (mask, stack) = (signals.mask.replace(frame.mask & !UNBLOCKABLE), signals.stack.get());
     signals.stack.set(validate_stack(&stack, frame.stack, call.context[Gpr::RSP]).unwrap_or(stack));
-    dispatch::redirect(thread, GuestAddress(frame.rip));
+    dispatch::redirect(thread, GuestAddress(frame.rip), Redirection::AfterHandler);
     (frame.rip, frame.stack, frame.mask) = (switch::enter().0, thread.block.signal_stack(), signals.real_mask());
     gate::sigreturn(&frame);
 

@@ -2,12 +2,15 @@
 
 use super::state::NO_STACK;
 use super::{Exception, OWNED, UNBLOCKABLE};
+use crate::dispatch::{self, Redirection};
 use crate::os::signal::{self, Action, Frame, Info, SignalSet};
 use crate::os::switch::{self, DIRECTION_FLAG, TRAP_FLAG};
 use crate::os::sys;
+use crate::space;
 use crate::thread::Thread;
-use crate::{dispatch, space};
+use crate::trace::Trace;
 use abacist_protocol::GuestAddress;
+use abacist_protocol::trace::{Kind, Tag};
 use abacist_x86::slots::Gpr;
 use bytemuck::{Pod, Zeroable};
 use core::mem::offset_of;
@@ -64,7 +67,7 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
             Some(_) => return die(&info, frame),
         }
     }
-    dispatch::redirect(thread, GuestAddress(frame.rip));
+    dispatch::redirect(thread, GuestAddress(frame.rip), Redirection::Plain);
     frame.rip = switch::enter().0;
     frame.mask = signals.real_mask();
 }
@@ -106,6 +109,10 @@ fn enter_handler(
 
     if stack.flags & k::SS_AUTODISARM != 0 {
         thread.signals.stack.set(NO_STACK);
+    }
+    if let Some(trace) = Trace::of(thread) {
+        trace.write(frame.get(Gpr::RSP), Tag::plain(Kind::Interrupted));
+        space::lock().record_arrival(trace, Kind::Call, GuestAddress(action.handler), frame_at);
     }
     frame.set(Gpr::RSP, frame_at);
     frame.set(Gpr::RAX, 0);

@@ -6,6 +6,7 @@ use crate::journal;
 use crate::layout::SPARE_COUNTERS;
 use crate::os::{guest, sys};
 use crate::thread::Thread;
+use crate::trace::Trace;
 use abacist_protocol::record::{Code, Part, SlabClosed, SlabOpened, Span};
 use abacist_protocol::store::{CounterId, SlabId};
 use abacist_protocol::{FileOffset, GuestAddress};
@@ -28,6 +29,10 @@ pub struct Account {
 impl Account {
     pub fn id(&self) -> u64 {
         self.id.get()
+    }
+
+    pub fn set_id(&self, id: u64) {
+        self.id.set(id);
     }
 
     /// For the thread that a fork made: it has yet to count anything.
@@ -109,10 +114,6 @@ fn add(thread: &Thread, counter: CounterId, amount: i64) {
 }
 
 impl Space {
-    pub fn counters_per_thread(&self) -> u32 {
-        self.counters.capacity
-    }
-
     fn current_slab(&self, thread: &Thread) -> Option<SlabId> {
         thread.account.slab.get().filter(|&(_, generation)| generation == self.generation).map(|(slab, _)| slab)
     }
@@ -126,7 +127,7 @@ impl Space {
         }
         account.slab.set(Some((slab, self.generation)));
         journal.look_for_supervisor(thread.store());
-        journal.show_slab(&thread.block.counters, thread.store(), slab);
+        journal.show(&thread.block.counters, thread.store(), slab.offset());
         let image = thread.process.image.load(Relaxed);
         journal.append(SlabOpened { slab, image, thread: account.id(), tid: sys::thread_id() }, &[]);
     }
@@ -138,6 +139,7 @@ impl Space {
         if let Some(slab) = self.current_slab(thread) {
             journal::lock().append(SlabClosed { slab }, &[]);
         }
+        Trace::of(thread).into_iter().for_each(Trace::close);
         self.unpin(thread);
         self.reserved.remove_thread(thread.block.range());
     }
@@ -164,6 +166,11 @@ impl Space {
     pub fn cut_block_short(&mut self, thread: &Thread, position: &Position) {
         if let Some((span, times)) = position.point.correction(position.block) {
             add(thread, self.counters.part(position.counter, span), times);
+            if let Some(trace) = Trace::of(thread) {
+                let part = &self.cache.source(position.region)[usize::from(position.block.start + span.start)..]
+                    [..span.len.into()];
+                trace.add_to_total(times * self.translator.count_instructions(part) as i64);
+            }
         }
     }
 
@@ -183,6 +190,7 @@ impl Space {
         if self.current_slab(thread).is_none() {
             self.open_slab(thread);
         }
+        Trace::of(thread).into_iter().for_each(|trace| trace.add_to_total(-1));
         add(thread, counter, -1);
     }
 }

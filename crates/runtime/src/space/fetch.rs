@@ -1,11 +1,12 @@
 //! Finds or makes the translation of a guest address.
 
-use super::{Space, despite_keys};
+use super::{Mapping, Space, despite_keys};
 use crate::cache::{Entry, ExitId};
 use crate::os::{PAGE, guest, page_down};
 use crate::signals::Exception;
 use crate::{fatal, journal};
 use abacist_protocol::{CacheAddress, GuestAddress};
+use abacist_x86::events::Function;
 use abacist_x86::region::Arrival;
 use abacist_x86::{MAX_SOURCE, Request, Untranslatable};
 
@@ -13,44 +14,77 @@ const LONGEST_INSTRUCTION: u64 = 15;
 /// A change to any of a checked region costs all of it, and checks are bulky.
 const MAX_CHECKED_SOURCE: u64 = 256;
 
+/// Where a thread is going, and by what way.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    pub address: GuestAddress,
+    pub arrival: Arrival,
+    /// The branch to link, so that it needs no engine next time.
+    pub exit: Option<ExitId>,
+    /// In a traced run, the function at the address.
+    pub function: Option<&'a Function>,
+}
+
 impl Space {
-    /// The block at `address`, with whatever `arrival` needs in front of it. `exit` is the way that the thread came.
-    pub fn reach(&mut self, address: GuestAddress, arrival: Arrival, exit: Option<ExitId>) -> Result<Entry, Exception> {
-        let Some(block) = self.cache.block(address) else { return self.translate(address, arrival, exit) };
-        let is_ready = match arrival {
-            Arrival::Plain => true,
-            Arrival::Call => self.cache.callee(address).is_some(),
-            Arrival::Indirect(kind) => self.cache.has_pad(kind, address),
+    /// The block at the end of a route, which is made ready for others to take.
+    pub fn reach(&mut self, route: Route) -> Result<Entry, Exception> {
+        let (block, way_in) = match self.cache.block(route.address) {
+            Some(block) => (block, self.way_into(block, route)),
+            None => {
+                let way_in = self.translate(route)?;
+                (self.cache.block(route.address).expect("a new region starts with a block"), way_in)
+            }
         };
-        if !is_ready {
-            self.translator.adapt(arrival, address, self.cache.address(block), self.cache.next_address(arrival));
-            self.cache.place_adapter(address, arrival, self.translator.region(), block);
+        if let Some(exit) = route.exit {
+            self.cache.link(exit, way_in);
         }
         Ok(block)
     }
 
-    fn translate(&mut self, address: GuestAddress, arrival: Arrival, exit: Option<ExitId>) -> Result<Entry, Exception> {
-        let (len, checked) = self.window(address)?;
-        // Code that may change stays apart, or it would take its predecessor along each time.
-        let is_settled =
-            self.mappings.at(address).is_some_and(|(_, mapping)| mapping.file.is_some() && !mapping.is_writable());
-        let in_place =
-            exit.filter(|_| self.visitors == 0 && is_settled).and_then(|exit| self.cache.address_in_place_of(exit));
-        let at = in_place.unwrap_or_else(|| self.cache.next_address(arrival));
-        let mut outcome = self.translate_window(address, arrival, at, len, checked)?;
-        if outcome == Err(Untranslatable::Truncated) && len < LONGEST_INSTRUCTION {
+    fn way_into(&mut self, block: Entry, route: Route) -> Entry {
+        let Route { address, arrival, function, .. } = route;
+        let existing = match arrival {
+            Arrival::Plain => Some(block),
+            Arrival::Crossing => route.exit.is_none().then_some(block),
+            Arrival::Call => self.cache.callee(address),
+            Arrival::Indirect(kind) => self.cache.has_pad(kind, address).then_some(block),
+        };
+        existing.unwrap_or_else(|| {
+            self.translator.adapt(
+                arrival,
+                address,
+                function,
+                self.cache.address(block),
+                self.cache.next_address(arrival),
+            );
+            self.cache.place_adapter(address, arrival, self.translator.region(), block)
+        })
+    }
+
+    /// Code that may change never takes a jump's place, or each change would retire its predecessor too.
+    fn place_for(&self, route: Route) -> CacheAddress {
+        let is_settled = |(_, mapping): (_, &Mapping)| mapping.file.is_some() && !mapping.is_writable();
+        let exit = route.exit.filter(|_| self.visitors == 0 && route.arrival == Arrival::Plain);
+        let in_place = exit.and_then(|exit| self.cache.address_in_place_of(exit));
+        let in_place = in_place.filter(|_| self.mappings.at(route.address).is_some_and(is_settled));
+        in_place.unwrap_or_else(|| self.cache.next_address(route.arrival))
+    }
+
+    fn translate(&mut self, route: Route) -> Result<Entry, Exception> {
+        let (len, checked) = self.window(route.address)?;
+        let mut outcome = self.translate_window(route, len, checked)?;
+        if matches!(outcome, Err(Untranslatable::Truncated)) && len < LONGEST_INSTRUCTION {
             // The instruction runs on into memory of another kind.
-            self.window(address + len)?;
-            outcome = self.translate_window(address, arrival, at, LONGEST_INSTRUCTION, true)?;
+            self.window(route.address + len)?;
+            outcome = self.translate_window(route, LONGEST_INSTRUCTION, true)?;
         }
-        match outcome {
-            Ok(()) => Ok(self.cache.block(address).expect("a new region starts with a block")),
-            Err(Untranslatable::Unsupported(what)) => fatal::unsupported(what),
-            Err(Untranslatable::Truncated | Untranslatable::Undecodable) => {
+        outcome.map_err(|reason| match reason {
+            Untranslatable::Unsupported(what) => fatal::unsupported(what),
+            Untranslatable::Truncated | Untranslatable::Undecodable => {
                 journal::note("The program got SIGILL for bytes that are no instruction that abacist knows.");
-                Err(Exception::invalid_instruction(address))
+                Exception::invalid_instruction(route.address)
             }
-        }
+        })
     }
 
     /// How many bytes from `address` on may go into one region, and whether that must check them.
@@ -68,12 +102,11 @@ impl Space {
 
     fn translate_window(
         &mut self,
-        address: GuestAddress,
-        arrival: Arrival,
-        at: CacheAddress,
+        route: Route,
         len: u64,
         checked: bool,
-    ) -> Result<Result<(), Untranslatable>, Exception> {
+    ) -> Result<Result<Entry, Untranslatable>, Exception> {
+        let Route { address, arrival, function, .. } = route;
         let mut buffer = [0; MAX_SOURCE];
         let mut source = &mut buffer[..len as usize];
         let mut unreadable = None;
@@ -92,7 +125,8 @@ impl Space {
             checked,
             reads_have_effects: self.has_device,
             arrival,
-            at,
+            function,
+            at: self.place_for(route),
             literals_at: self.cache.next_literal(),
             first_counter,
         };
@@ -105,7 +139,6 @@ impl Space {
         let spans = region.blocks.iter().map(|block| block.source);
         let source = &source[..region.source_len.into()];
         self.counters.define_code(&self.mappings, self.generation, address, spans, source);
-        self.cache.place(&request, region);
-        Ok(Ok(()))
+        Ok(Ok(self.cache.place(&request, region)))
     }
 }

@@ -8,6 +8,7 @@ mod reserved;
 mod watch;
 
 pub use accounts::Account;
+pub use fetch::Route;
 pub use mappings::{Mapping, Mappings};
 pub use module::Module;
 pub use reserved::Reserved;
@@ -19,6 +20,7 @@ use crate::os::guest::{self, Fault};
 use crate::os::lock::{MappedGuard, Mutex};
 use crate::os::{miss, sys};
 use crate::thread::Thread;
+use crate::trace::Tables;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::Translator;
 use accounts::Counters;
@@ -39,6 +41,7 @@ pub struct Space {
     pub cache: Cache,
     pub mappings: Mappings,
     pub reserved: Reserved,
+    pub tables: Tables,
     translator: Translator,
     watch: Watch,
     counters: Counters,
@@ -60,6 +63,7 @@ pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u3
         cache,
         mappings,
         reserved,
+        tables: Tables::default(),
         watch: Watch::default(),
         counters: Counters::new(counters),
         has_device: false,
@@ -121,6 +125,10 @@ pub fn despite_keys<T>(access: impl FnOnce() -> T) -> T {
 }
 
 impl Space {
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
     pub fn needs_flush(&self) -> bool {
         self.draining || self.cache.is_full() || self.counters.is_full() || journal::lock().is_full()
     }

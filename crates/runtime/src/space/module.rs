@@ -17,6 +17,8 @@ pub struct Module {
     id: u32,
     /// The generation of the cache whose journal has its record. Most mapped files never hold code.
     announced: AtomicU64,
+    /// What the supervisor said when asked for its functions, or 0.
+    pub answer: AtomicU64,
 }
 
 fn describe(status: &Status) -> record::Module {
@@ -28,7 +30,7 @@ fn describe(status: &Status) -> record::Module {
 impl Module {
     fn new(record: record::Module, tail: Vec<u8>) -> Arc<Self> {
         let id = LAST_ID.fetch_add(1, Relaxed) % u32::MAX + 1;
-        Arc::new(Self { record, tail, id, announced: AtomicU64::new(0) })
+        Arc::new(Self { record, tail, id, announced: AtomicU64::new(0), answer: AtomicU64::new(0) })
     }
 
     pub fn of_file(fd: Fd, status: &Status) -> Arc<Self> {
@@ -44,7 +46,7 @@ impl Module {
     }
 
     /// The id by which records of this generation refer to it.
-    pub(super) fn announce(&self, generation: u64) -> u32 {
+    pub fn announce(&self, generation: u64) -> u32 {
         if self.announced.load(Relaxed) != generation {
             self.announced.store(generation, Relaxed);
             journal::lock().append(record::Module { id: self.id, ..self.record }, &[&self.tail]);

@@ -7,8 +7,9 @@ use crate::os::sys::{self, address_of};
 use crate::os::thread_block::{self, ThreadBlock};
 use crate::os::{Errno, PAGE, gate, guest, heap};
 use crate::thread::{Heritage, Kind, Process, Thread};
+use crate::trace::Trace;
 use crate::{fatal, journal, space};
-use abacist_protocol::record::{Forked, Image, Withdrawn};
+use abacist_protocol::record::{Forked, Image, TraceOpened, Withdrawn};
 use abacist_protocol::store::JournalId;
 use abacist_x86::slots::Gpr;
 use alloc::sync::Arc;
@@ -60,6 +61,10 @@ impl<'a> Request<'a> {
         self.flags & flag.into() != 0
     }
 
+    fn announce_trace(&self) -> Option<TraceOpened> {
+        Trace::of(self.call.thread).map(|trace| trace.announce_child(self.stack_pointer == 0))
+    }
+
     /// The call with another stack pointer for the child, or with 0 the engine's own.
     fn with_stack(&mut self, stack_pointer: u64) -> Call<'a> {
         match self.call.number {
@@ -93,6 +98,7 @@ pub fn clone(call: &Call, stack_pointer: &mut u64) -> Outcome {
 /// The child goes on in the engine, with copies of everything, so no other thread may be half-way through a change.
 fn fork(request: &mut Request) -> Result<u64, Errno> {
     let (thread, call) = (request.call.thread, request.with_stack(0));
+    let trace = request.announce_trace();
     let mut space = space::lock();
     let (id, result) = thread.signals.actions.frozen(|| {
         let mut journal = journal::lock();
@@ -110,6 +116,7 @@ fn fork(request: &mut Request) -> Result<u64, Errno> {
             space.keep_only(thread);
             super::locking::stop_locking();
             thread.account.start_afresh();
+            Trace::of(thread).into_iter().for_each(|own| own.open(trace));
             thread.kind.set(Kind::Ordinary);
             thread.process.asked_to_be_traced.store(false, Relaxed);
             thread.signals.discard_held(SignalSet::ALL);
@@ -143,6 +150,7 @@ fn bequeath(request: &Request) -> Heritage {
         pc: parent.pc.get(),
         guest_gs: parent.slots.guest_gs.load(Relaxed),
         signals,
+        trace: request.announce_trace(),
         kind: if is_awaited {
             Kind::Awaited
         } else if is_thread {
@@ -166,9 +174,9 @@ fn spawn(request: &mut Request) -> Result<u64, Errno> {
     let heritage = bequeath(request);
 
     let mut space = space::lock();
-    let counters = space.counters_per_thread();
-    parent.process.limits.allow_for(space.reserved.bytes() + ThreadBlock::size(counters));
-    let child = ThreadBlock::create(counters, &context, |block| Thread::new(block, heritage)).or(Err(Errno::EAGAIN))?;
+    let shape = parent.block.shape();
+    parent.process.limits.allow_for(space.reserved.bytes() + shape.bytes());
+    let child = ThreadBlock::create(shape, &context, |block| Thread::new(block, heritage)).or(Err(Errno::EAGAIN))?;
     space.reserved.add_thread(child);
     drop(space);
 
@@ -191,6 +199,10 @@ pub fn settle_in(thread: &Thread) {
         announce_process(thread, thread.process.forked_from);
         // It may outlive its parent.
         journal::lock().hold_lock(thread.store());
+    }
+    if let Some(trace) = Trace::of(thread) {
+        let _space = space::lock();
+        trace.open(thread.announced_trace);
     }
     thread.signals.unblock();
 }

@@ -1,0 +1,135 @@
+//! The engine's side of a thread's [trace](abacist_protocol::trace). Translated code writes most events; those here
+//! are for transfers that pass through the engine.
+
+mod functions;
+mod goroutines;
+
+pub use functions::Tables;
+pub use goroutines::describe_goroutine;
+
+use crate::journal;
+use crate::os::ring::Ring;
+use crate::os::sys;
+use crate::thread::Thread;
+use abacist_protocol::GuestAddress;
+use abacist_protocol::record::{TraceClosed, TraceOpened};
+use abacist_protocol::store::SlabId;
+use abacist_protocol::trace::{CHUNK_BYTES, CHUNK_STRIDE, CHUNKS, Event, HEADER_BYTES, Kind, Tag, TraceHeader};
+use abacist_x86::events::Function;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// How many short sleeps pass between two looks for the supervisor.
+const PATIENCE: u32 = 64;
+
+#[derive(Clone, Copy)]
+pub struct Trace<'a> {
+    thread: &'a Thread,
+    ring: &'a Ring,
+}
+
+macro_rules! field {
+    ($trace:expr, $name:ident) => {
+        &$trace.thread.block.trace_header.words()[core::mem::offset_of!(TraceHeader, $name) / 8]
+    };
+}
+
+impl<'a> Trace<'a> {
+    /// `None` unless the run is traced.
+    #[inline]
+    pub fn of(thread: &'a Thread) -> Option<Self> {
+        Some(Self { thread, ring: thread.block.ring.as_ref()? })
+    }
+
+    /// Takes an id for a child's trace. If the child goes on from this thread's stack, says so.
+    pub fn announce_child(self, keeps_stack: bool) -> TraceOpened {
+        let trace = SlabId(journal::lock().new_id());
+        if keeps_stack {
+            self.write(trace.0, Tag::plain(Kind::Fork));
+        }
+        TraceOpened { trace, parent: SlabId(if keeps_stack { self.thread.account.id() } else { 0 }), image: 0, tid: 0 }
+    }
+
+    /// Starts the trace that a parent announced, or with `None` a program's first.
+    pub fn open(self, announced: Option<TraceOpened>) {
+        let TraceOpened { trace, parent, .. } = announced.unwrap_or_else(|| self.announce_child(false));
+        let (mut journal, store) = (journal::lock(), self.thread.store());
+        journal.show(&self.thread.block.trace_header, store, trace.offset());
+        for (index, chunk) in (0..).zip(&self.ring.chunks) {
+            journal.show(chunk, store, trace.offset() + HEADER_BYTES + index * CHUNK_BYTES);
+        }
+        field!(self, ring).store(self.ring.start, Relaxed);
+        field!(self, cursor).store(self.ring.start, Relaxed);
+        self.thread.account.set_id(trace.0);
+        let image = self.thread.process.image.load(Relaxed);
+        journal.append(TraceOpened { trace, parent, image, tid: sys::thread_id() }, &[]);
+    }
+
+    pub fn close(self) {
+        if self.thread.account.id() != 0 {
+            journal::lock().append(TraceClosed { trace: SlabId(self.thread.account.id()) }, &[]);
+        }
+    }
+
+    pub fn add_to_total(self, instructions: i64) {
+        let total = field!(self, total);
+        total.store(total.load(Relaxed).wrapping_add_signed(instructions), Relaxed);
+    }
+
+    /// Control comes to `address`, in `function`.
+    pub fn arrive(self, kind: Kind, function: &Function, address: GuestAddress, stack_pointer: u64) {
+        if function.needs_address(kind) {
+            self.write(address.0, Tag::plain(Kind::Operand));
+        }
+        self.write(stack_pointer, function.tag(kind, address));
+    }
+
+    pub fn write(self, value: u64, tag: Tag) {
+        let cursor = field!(self, cursor).load(Relaxed);
+        let cursor = self.turn_chunk_at(cursor).unwrap_or(cursor);
+        let (chunk, offset) = ((cursor - self.ring.start) / CHUNK_STRIDE, (cursor - self.ring.start) % CHUNK_STRIDE);
+        let words = &self.ring.chunks[chunk as usize].words()[offset as usize / 8..];
+        let event = Event::new(field!(self, total).load(Relaxed), value, tag);
+        words.iter().zip(event.0).for_each(|(word, value)| word.store(value, Relaxed));
+        field!(self, cursor).store(cursor + size_of::<Event>() as u64, Release);
+    }
+
+    /// If `cursor` has run off its chunk, hands that over, and returns the start of the next once it is free.
+    pub fn turn_chunk_at(self, cursor: u64) -> Option<u64> {
+        let start_of = |chunk| self.ring.start + chunk % CHUNKS * CHUNK_STRIDE;
+        let produced = field!(self, produced).load(Relaxed) + 1;
+        if cursor != start_of(produced - 1) + CHUNK_BYTES {
+            return None;
+        }
+        field!(self, produced).store(produced, Release);
+        field!(self, cursor).store(start_of(produced), Release);
+        self.wait_for(field!(self, consumed), |consumed| produced < consumed + CHUNKS);
+        Some(start_of(produced))
+    }
+
+    /// Asks the supervisor, and returns its answer unless it has gone.
+    fn ask(self, append_question: impl FnOnce(SlabId)) -> Option<u64> {
+        field!(self, answer).store(0, Relaxed);
+        append_question(SlabId(self.thread.account.id()));
+        self.wait_for(field!(self, answer), |answer| answer != 0)
+    }
+
+    fn wait_for(self, word: &AtomicU64, is_ready: impl Fn(u64) -> bool) -> Option<u64> {
+        for sleeps in 1.. {
+            let value = word.load(Acquire);
+            if is_ready(value) {
+                return Some(value);
+            }
+            let mut journal = journal::lock();
+            if sleeps % PATIENCE == 0 {
+                journal.look_for_supervisor(self.thread.store());
+            }
+            if !journal.is_read() {
+                break;
+            }
+            drop(journal);
+            sys::sleep_briefly();
+        }
+        None
+    }
+}

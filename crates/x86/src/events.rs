@@ -1,0 +1,93 @@
+//! The code that writes a thread's [trace](abacist_protocol::trace).
+//!
+//! An event is written where control arrives, so that code knows its function whatever branch led there. It never
+//! tests for room: the store that runs off a chunk faults, and the engine moves rcx on.
+
+use crate::assembler::Assembler;
+use crate::slots::{self, Gpr};
+use abacist_protocol::GuestAddress;
+use abacist_protocol::trace::{Event, FunctionNumber, Kind, Role, Tag};
+use core::ops::Range;
+
+/// The register that points into the ring.
+pub const CURSOR: Gpr = Gpr::RCX;
+const EVENT_BYTES: i32 = size_of::<Event>() as i32;
+
+/// A stretch of one function, as the guest has it mapped.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub number: FunctionNumber,
+    pub role: Role,
+    pub extent: Range<GuestAddress>,
+    /// Whether the extent begins where the function does.
+    pub has_start: bool,
+}
+
+impl Function {
+    pub fn tag(&self, kind: Kind, address: GuestAddress) -> Tag {
+        Tag::new(kind, self.number, self.has_start && address == self.extent.start)
+    }
+
+    /// A return needs no name, since its frame has one.
+    pub fn needs_address(&self, kind: Kind) -> bool {
+        self.number == FunctionNumber::GENERATED && kind != Kind::Return
+    }
+}
+
+impl Assembler {
+    /// Expects rcx to be spilled, and leaves it undefined.
+    pub(crate) fn event(&mut self, kind: Kind, address: GuestAddress) {
+        let Some(function) = self.function.clone() else { return };
+        self.spill(Gpr::RAX);
+        self.load(CURSOR, slots::CURSOR);
+        if function.needs_address(kind) {
+            self.begin_event();
+            self.set(Gpr::RAX, address.0);
+            self.end_event(Gpr::RAX, Tag::plain(Kind::Operand));
+        }
+        self.begin_event();
+        self.end_event(Gpr::RSP, function.tag(kind, address));
+        self.store(slots::CURSOR, CURSOR);
+        self.restore(Gpr::RAX);
+    }
+
+    fn begin_event(&mut self) {
+        self.load(Gpr::RAX, slots::TOTAL);
+        // mov [rcx], rax
+        self.bytes(&[0x48, 0x89, 0x01]);
+    }
+
+    fn end_event(&mut self, value: Gpr, tag: Tag) {
+        // mov [rcx + 6], value; mov dword [rcx + 12], tag
+        self.bytes(&[0x48, 0x89, 0x41 | value.0 << 3, Event::VALUE_AT]);
+        self.with_u32(&[0xc7, 0x41, Event::TAG_AT], tag.0);
+        self.add(CURSOR, EVENT_BYTES);
+    }
+
+    /// For an arrival that has not borrowed rcx.
+    pub(crate) fn lone_event(&mut self, kind: Kind, address: GuestAddress) {
+        if self.function.is_some() {
+            self.spill(CURSOR);
+            self.event(kind, address);
+            self.restore(CURSOR);
+        }
+    }
+
+    /// Before an indirect jump.
+    pub(crate) fn name_origin(&mut self) {
+        if let Some(function) = &self.function {
+            self.store_constant(slots::ORIGIN, function.number.0);
+        }
+    }
+
+    /// Like [`Self::event`], but a jump within one function, as a switch makes, writes none.
+    pub(crate) fn event_if_from_elsewhere(&mut self, address: GuestAddress) {
+        let Some(number) = self.function.as_ref().map(|function| function.number) else { return };
+        self.slot_operation(false, 0x8b, CURSOR, slots::ORIGIN);
+        self.add(CURSOR, -(number.0 as i32));
+        self.bytes(&[0xe3, 0]);
+        let skipped = self.position();
+        self.event(Kind::IndirectJump, address);
+        self.region.code[usize::from(skipped) - 1] = (self.position() - skipped) as u8;
+    }
+}
