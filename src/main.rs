@@ -12,6 +12,7 @@ type Command = (&'static str, &'static str, fn(Vec<OsString>) -> Outcome);
 #[rustfmt::skip]
 const COMMANDS: &[Command] = &[
     ("count", "Count a program's instructions, in total and by function", abacist_supervisor::count),
+    ("profile", "Record who called whom, how often, and at what cost", abacist_supervisor::profile),
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
 ];

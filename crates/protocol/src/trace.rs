@@ -109,6 +109,11 @@ impl Kind {
         Self::NewStack,
         Self::Frame,
     ];
+
+    #[inline]
+    pub fn is_transfer(self) -> bool {
+        !matches!(self, Self::Interrupted | Self::Operand | Self::Fork | Self::NewStack)
+    }
 }
 
 /// A [`Kind`], a function, and whether control came to that function's start.

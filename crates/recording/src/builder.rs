@@ -24,6 +24,13 @@ pub struct ThreadId(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContextId(u32);
 
+impl ContextId {
+    /// A thread's contexts are numbered from 0, without gaps.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 pub struct Builder {
     pub catalog: CatalogBuilder,
     /// For the exit status, conditions, tallies and notes. The builder fills in the rest.

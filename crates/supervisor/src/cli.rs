@@ -1,9 +1,12 @@
 //! The command line.
 
-use clap::Parser;
+use abacist_protocol::store::Settings;
+use abacist_recording::DEFAULT_CONTEXT_LIMIT;
+use abacist_symbols::SourceText;
+use clap::{Args, Parser};
 use std::ffi::OsString;
 
-const COUNT_EPILOGUE: &str = "\
+const EPILOGUE: &str = "\
 Threads and child processes are followed and summed. The report goes to
 standard error when PROGRAM ends.
 
@@ -12,7 +15,7 @@ Exit status: the program's own, 128+N after signal N, 127 if it was not found,
 
 /// Count a program's instructions, in total and by function
 #[derive(Parser)]
-#[command(override_usage = "abacist count [OPTIONS] [--] PROGRAM [ARGS]...", after_help = COUNT_EPILOGUE)]
+#[command(override_usage = "abacist count [OPTIONS] [--] PROGRAM [ARGS]...", after_help = EPILOGUE)]
 pub struct CountOptions {
     /// Show each thread's count too
     #[arg(long)]
@@ -35,6 +38,41 @@ pub struct CountOptions {
     #[arg(long, value_name = "N", default_value_t = 15)]
     pub top: usize,
 
+    #[command(flatten)]
+    pub engine: EngineOptions,
+}
+
+/// Record who called whom, how often, and at what cost in instructions
+#[derive(Parser)]
+#[command(override_usage = "abacist profile [OPTIONS] [--] PROGRAM [ARGS]...", after_help = EPILOGUE)]
+pub struct ProfileOptions {
+    /// Save the recording to FILE, not to abacist.out
+    /// (%p expands to abacist's process id, %q{VAR} to a variable)
+    #[arg(short, long, value_name = "FILE", verbatim_doc_comment)]
+    pub output: Option<OsString>,
+
+    /// Write the result as JSON, to standard output if FILE is -
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<OsString>,
+
+    /// Leave the text of source lines out of the recording
+    #[arg(long)]
+    pub no_source: bool,
+
+    /// Show the N largest functions
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    pub top: usize,
+
+    /// Keep at most about N calling contexts, and merge the rest
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_CONTEXT_LIMIT)]
+    pub max_contexts: usize,
+
+    #[command(flatten)]
+    pub engine: EngineOptions,
+}
+
+#[derive(Args)]
+pub struct EngineOptions {
     /// Keep at most N bytes of translated code in each process
     #[arg(long, value_name = "N", hide = true)]
     pub cache_bytes: Option<u64>,
@@ -48,6 +86,17 @@ pub struct CountOptions {
     pub command: Vec<OsString>,
 }
 
+impl EngineOptions {
+    pub fn settings(&self) -> Settings {
+        let generic_templates = self.generic_templates.into();
+        Settings { cache_bytes: self.cache_bytes.unwrap_or(0), generic_templates, ..Settings::default() }
+    }
+}
+
+pub fn source_text(is_left_out: bool) -> SourceText {
+    if is_left_out { SourceText::LeftOut } else { SourceText::Kept }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -56,7 +105,7 @@ mod tests {
     fn options_after_the_program_are_the_programs() {
         let options = CountOptions::parse_from(["count", "--top", "3", "ls", "--top", "--", "--help"]);
         assert_eq!(options.top, 3);
-        assert_eq!(options.command, ["ls", "--top", "--", "--help"]);
+        assert_eq!(options.engine.command, ["ls", "--top", "--", "--help"]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "`count` needs an x86-64 processor, and this abacist was built for {}\n\
+        "this command needs an x86-64 processor, and this abacist was built for {}\n\
          help: run it on an x86-64 machine",
         std::env::consts::ARCH
     )]
@@ -46,6 +46,9 @@ pub enum Error {
          help: a stray write by the program can do this; if it has no memory errors, please report a bug in abacist"
     )]
     Damaged(&'static str),
+
+    #[error("the programs of this run hold over 8 million functions\nhelp: profile a part of the run")]
+    TooManyFunctions,
 
     #[error(transparent)]
     Launch(#[from] abacist_launch::Error),

@@ -1,7 +1,7 @@
 //! The engine's commands: launching programs, collecting their counts and reporting them.
 //!
 //! A run flows through the modules in this order: `cli`, `launch`, `collect`, `attribute`,
-//! `report` and `record`. `count` wires them together. All unsafe code is in `os`, and all that is particular to
+//! `report` and `record`. `execute` runs the program for `count` and `profile`. All unsafe code is in `os`, and all that is particular to
 //! x86-64 in `arch`.
 
 mod arch;
@@ -10,10 +10,12 @@ mod cli;
 mod collect;
 mod count;
 mod error;
+mod execute;
 #[cfg(test)]
 mod fixtures;
 mod launch;
 mod os;
+mod profile;
 mod record;
 mod report;
 mod store;
@@ -27,6 +29,11 @@ use std::ffi::OsString;
 /// `abacist count`.
 pub fn count(arguments: Vec<OsString>) -> Outcome {
     Ok(count::run(&parse(arguments)?)?)
+}
+
+/// `abacist profile`.
+pub fn profile(arguments: Vec<OsString>) -> Outcome {
+    profile::run(&parse(arguments)?)
 }
 
 /// Runs a program under the engine, and reports nothing.

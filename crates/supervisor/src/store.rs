@@ -107,7 +107,11 @@ impl Store {
         let _ = rustix::fs::fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, offset, len);
     }
 
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        without_file_size_limit(|| self.file.write_all_at(bytes, offset))?.map_err(Error::system("answer the engine"))
+    }
+
+    pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         self.file.read_exact_at(out, offset).map_err(Error::system(READING))
     }
 }

@@ -9,7 +9,7 @@ use abacist_protocol::FileOffset;
 use abacist_protocol::record::{self, Code, Part, Span};
 use abacist_protocol::store::{CounterId, JournalId, SLAB_COUNTERS, SlabId};
 use abacist_symbols::{FileIdentity, Module};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub struct Journal {
@@ -22,6 +22,7 @@ pub struct Journal {
     pub consumed: u64,
     pub flushed: bool,
     pub slabs: HashMap<SlabId, ThreadKey>,
+    pub traces: HashSet<SlabId>,
     modules: Rc<HashMap<u32, ModuleId>>,
     /// From [`CounterId::FIRST`] on.
     counters: SharedVec<Counted>,
@@ -46,6 +47,7 @@ impl Journal {
             consumed: 0,
             flushed: false,
             slabs: HashMap::default(),
+            traces: HashSet::default(),
             modules: Rc::default(),
             counters: SharedVec::default(),
         }
@@ -55,8 +57,8 @@ impl Journal {
         Self { modules: Rc::clone(&self.modules), counters: self.counters.clone(), ..Self::new(id) }
     }
 
-    pub fn after_flush(&self, id: JournalId) -> Self {
-        Self { first: self.first, pid: self.pid, ..Self::new(id) }
+    pub fn after_flush(&mut self, id: JournalId) -> Self {
+        Self { first: self.first, traces: std::mem::take(&mut self.traces), pid: self.pid, ..Self::new(id) }
     }
 
     /// Its address space's state, and the length of its records, which is final if that has ended.
@@ -89,6 +91,10 @@ impl Journal {
         index.and_then(|index| self.counters.get(index as usize)).ok_or(Error::Damaged("a counter has no block"))
     }
 
+    pub fn module(&self, id: u32) -> Result<ModuleId> {
+        self.modules.get(&id).copied().ok_or(Error::Damaged("code has no module"))
+    }
+
     pub fn define_module(&mut self, record: record::Module, tail: &[u8], blocks: &mut Blocks) -> Result<()> {
         let record::Module { id, kind, device, inode, size, modified_ns } = record;
         let module = match kind {
@@ -111,7 +117,7 @@ impl Journal {
                 .pid
                 .and_then(|pid| blocks.admit_jit_code(pid, record.blocks))
                 .map(|module| (module, FileOffset(record.address.0))),
-            id => Some((*self.modules.get(&id).ok_or(Error::Damaged("code has no module"))?, record.offset)),
+            id => Some((self.module(id)?, record.offset)),
         };
         let split = tail.split_at_checked(record.blocks as usize * size_of::<Span>());
         let (spans, code) = split.ok_or(Error::Damaged("a record is too short for its blocks"))?;

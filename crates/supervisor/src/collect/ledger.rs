@@ -85,7 +85,7 @@ impl Ledger {
             command
         };
         let forked = image.forked_from != 0;
-        let process = Process { pid: image.pid, command, forked, instructions: 0, still_running: false };
+        let process = Process { id: image.id, pid: image.pid, command, forked, instructions: 0, still_running: false };
         match self.images.insert(image.id, process) {
             None => Ok(()),
             Some(_) => Err(Error::Damaged("two processes have one id")),
@@ -99,6 +99,11 @@ impl Ledger {
         let key = ThreadKey { image: slab.image, thread: slab.thread };
         self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, sum: Sum::default() });
         Ok(key)
+    }
+
+    /// Of a thread that has been opened.
+    pub fn process(&self, image: u64) -> &Process {
+        &self.images[&image]
     }
 
     pub fn credit(&mut self, thread: ThreadKey, sum: Sum) {
@@ -141,10 +146,10 @@ impl Ledger {
         let mut processes = Vec::with_capacity(self.images.len());
         let mut accounts = self.threads.into_iter().peekable();
         for (image, mut process) in self.images {
-            while let Some((_, account)) = accounts.next_if(|(key, _)| key.image == image) {
+            while let Some((key, account)) = accounts.next_if(|(key, _)| key.image == image) {
                 let totals = account.sum.totals()?;
                 process.instructions = process.instructions.saturating_add(totals.instructions);
-                threads.push(Thread { process: processes.len(), tid: account.tid, totals });
+                threads.push(Thread { id: key.thread, process: processes.len(), tid: account.tid, totals });
             }
             processes.push(process);
         }

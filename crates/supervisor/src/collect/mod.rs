@@ -19,7 +19,7 @@ pub use run::{Process, Refused, Run, Totals, non_negative};
 
 use crate::error::{Error, Result};
 use crate::store::Store;
-use abacist_protocol::record::Record;
+use abacist_protocol::record::{Question, Record, SlabOpened, TraceOpened};
 use abacist_protocol::store::{CounterId, JournalId, SlabId};
 use journal::{Journal, Life};
 use ledger::{Ledger, ThreadKey};
@@ -36,6 +36,13 @@ const READ_WINDOW: usize = 32 << 10;
 /// Far more often than any processor can run a block, so that a stray value in a counter is noticed.
 const MOST_EXECUTIONS_PER_NANOSECOND: u64 = 32;
 
+/// What the journals say of traces.
+pub enum News {
+    Opened { record: TraceOpened, process: Process },
+    Closed(SlabId),
+    Question { trace: SlabId, module: ModuleId },
+}
+
 pub struct Collector {
     store: Store,
     started: Instant,
@@ -44,6 +51,7 @@ pub struct Collector {
     blocks: Blocks,
     ledger: Ledger,
     buffer: Vec<u8>,
+    news: Vec<News>,
 }
 
 impl Collector {
@@ -55,11 +63,20 @@ impl Collector {
             blocks: Blocks::default(),
             ledger: Ledger::default(),
             buffer: Vec::new(),
+            news: Vec::new(),
         }
     }
 
     pub fn blocks(&self) -> &Blocks {
         &self.blocks
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn take_news(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.news)
     }
 
     pub fn open_journals(&self) -> usize {
@@ -176,6 +193,21 @@ impl Collector {
                 self.fold(journal, closed.slab, thread)?;
                 self.store.release_slab(closed.slab);
             }
+            Record::TraceOpened(record) => {
+                if record.trace.0 >= ID_LIMIT || !journal.traces.insert(record.trace) {
+                    return Err(Error::Damaged("a trace has an impossible id"));
+                }
+                let TraceOpened { trace, image, tid, .. } = record;
+                self.ledger.open_thread(SlabOpened { slab: trace, image, thread: trace.0, tid })?;
+                self.news.push(News::Opened { record, process: self.ledger.process(image).clone() });
+            }
+            Record::TraceClosed(closed) => self.news.extend(journal.traces.take(&closed.trace).map(News::Closed)),
+            Record::Question(Question { trace, module }) => {
+                if !journal.traces.contains(&trace) {
+                    return Err(Error::Damaged("a question comes from no trace"));
+                }
+                self.news.push(News::Question { trace, module: journal.module(module as u32)? });
+            }
             Record::Forked(forked) => announce(journal.after_fork(forked.journal))?,
             Record::Executing(executing) => announce(Journal::new(executing.journal))?,
             Record::Flushed(flushed) => {
@@ -208,6 +240,7 @@ impl Collector {
             self.fold(journal, slab, thread)?;
             self.store.release_slab(slab);
         }
+        self.news.extend(journal.traces.iter().copied().map(News::Closed));
         self.store.release_journal(journal.id);
         Ok(())
     }

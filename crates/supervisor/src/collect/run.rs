@@ -43,8 +43,10 @@ impl Totals {
 }
 
 /// One process running one program: a fork and an exec each begin another.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Process {
+    /// Unique in the run.
+    pub id: u64,
     pub pid: u64,
     /// The arguments, with a NUL after each.
     pub command: Rc<[u8]>,
@@ -63,6 +65,8 @@ impl Process {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Thread {
+    /// Unique in the run.
+    pub id: u64,
     /// An index into [`Run::processes`].
     pub process: usize,
     pub tid: u64,

@@ -6,6 +6,7 @@ use serde_json::json;
 
 fn report(command: &[OsString]) -> Report<'_> {
     let process = |pid, command: &[u8], instructions, still_running| Process {
+        id: pid,
         pid,
         command: command.into(),
         forked: false,
@@ -13,7 +14,7 @@ fn report(command: &[OsString]) -> Report<'_> {
         still_running,
     };
     let thread =
-        |process, tid, instructions| Thread { process, tid, totals: Totals { instructions, ..Totals::default() } };
+        |process, tid, instructions| Thread { id: tid, process, tid, totals: Totals { instructions, ..Totals::default() } };
     let function = |name: &'static [u8], instructions| Function {
         name: Name::Symbol(name),
         object: "/opt/demo".as_ref(),

@@ -1,0 +1,42 @@
+//! `abacist profile`: builds each thread's calling-context tree from its trace, while the program runs.
+
+mod functions;
+mod stack;
+mod traces;
+mod tree;
+
+pub use traces::Traces;
+
+use crate::attribute::Attribution;
+use crate::cli::{ProfileOptions, source_text};
+use crate::error::Result;
+use crate::execute::execute;
+use crate::record::{self, Recorder};
+use crate::report::Report;
+use abacist_launch::{Ending, Outcome, grouped};
+use abacist_recording::Recording;
+use abacist_report::Destinations;
+
+pub fn run(options: &ProfileOptions) -> Outcome {
+    let destinations = Destinations::prepare(options.output.as_deref(), options.json.as_deref())?;
+    let (recording, ending) = record(options)?;
+    destinations.present(&recording, options.top)?;
+    Ok(ending.exit_status())
+}
+
+fn record(options: &ProfileOptions) -> Result<(Recording, Ending)> {
+    let command = &options.engine.command;
+    let (mut attribution, mut traces) = (Attribution::default(), Traces::new(Recorder::with_trees(options.max_contexts)));
+    let (_, ending, mut run, blocks) = execute(command, options.engine.settings(), &mut attribution, Some(&mut traces))?;
+    let (recorder, lost) = traces.finish();
+    if lost > 0 {
+        run.notes.insert(format!(
+            "Control came to a stack that the tree could not place, and began a new root there. Calls and own costs \
+             stay exact. Times: {}.",
+            grouped(lost)
+        ));
+    }
+    let report = Report { command, ending, run, functions: Vec::new(), per_thread: false };
+    let description = record::describe("profile", &report);
+    Ok((recorder.finish(description, &report.run, &blocks, &mut attribution, source_text(options.no_source))?, ending))
+}

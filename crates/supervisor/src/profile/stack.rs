@@ -1,0 +1,254 @@
+//! Follows one thread's call stack through its events.
+//!
+//! Frames are told apart by the stack pointer, never by return addresses, which covers exceptions and `longjmp`. A
+//! stack that the thread leaves for another is set aside until the thread lands in it again.
+
+use abacist_protocol::trace::FunctionNumber;
+use std::collections::BTreeMap;
+
+/// A stack pointer this close below a frame's is taken to be on the same stack.
+const NEAR: u64 = 16 << 10;
+/// Beyond this distance, a caller and its callee are on different stacks.
+const LARGEST_FRAME: u64 = 16 << 20;
+/// How far a handler may move the stack pointer, as Go's does to inject a call.
+const HANDLER_REACH: u64 = 256;
+const LONGEST_TAIL_CHAIN: usize = 16;
+const DEEPEST: usize = 1 << 20;
+const MOST_PARKED: usize = 1 << 17;
+/// Stacks that were never resumed may lie between a landing and its own.
+const PARKED_CANDIDATES: usize = 4;
+
+/// A context of the thread's tree.
+pub type Node = u32;
+/// The parent of the roots.
+pub const NO_NODE: Node = 0;
+
+pub trait Contexts {
+    fn child(&mut self, parent: Node, function: FunctionNumber) -> Node;
+    fn count_call(&mut self, node: Node);
+    fn nature(&self, function: FunctionNumber) -> Nature;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Ordinary,
+    /// It only leads to another function, which takes its place.
+    Stub,
+    /// The rarely used part of another function, whose frame it shares.
+    ColdPart,
+}
+
+/// Where control has come to.
+#[derive(Clone, Copy)]
+pub struct Landing {
+    /// As events name it, which for generated code is not as the tree does.
+    pub function: FunctionNumber,
+    pub named: FunctionNumber,
+    pub stack_pointer: u64,
+    pub at_start: bool,
+}
+
+/// Frames with one stack pointer are a chain of tail calls, and end together.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    /// Where its return address lies.
+    stack_pointer: u64,
+    node: Node,
+    function: FunctionNumber,
+    named: FunctionNumber,
+    by_indirect_jump: bool,
+}
+
+#[derive(Default)]
+pub struct Stack {
+    frames: Vec<Frame>,
+    /// By the lowest stack pointer that they had.
+    parked: BTreeMap<u64, Vec<Frame>>,
+    /// How often control came to the middle of a function that no known stack held.
+    pub lost: u64,
+}
+
+/// How many frames stay if control lands in one of them. `floor` is the lowest address that the top frame may hold.
+fn depth_of(frames: &[Frame], landing: Landing, mut floor: u64) -> Option<usize> {
+    let mut end = frames.len();
+    for chain in frames.chunk_by(|a, b| a.stack_pointer == b.stack_pointer).rev() {
+        end -= chain.len();
+        let top = chain[0].stack_pointer;
+        let reach = top.checked_sub(floor).filter(|&size| size <= LARGEST_FRAME).unwrap_or(NEAR);
+        if top.checked_sub(landing.stack_pointer).is_some_and(|depth| depth <= reach)
+            && let Some(index) = chain.iter().rposition(|frame| frame.function == landing.function)
+        {
+            return Some(end + index + 1);
+        }
+        floor = top + 1;
+    }
+    None
+}
+
+fn is_one_stack(frames: &[Frame]) -> bool {
+    frames.windows(2).all(|pair| pair[0].stack_pointer.wrapping_sub(pair[1].stack_pointer) <= LARGEST_FRAME)
+}
+
+impl Stack {
+    /// The stack of a child that goes on from these frames of another thread's.
+    pub fn inherit(frames: &[Frame], contexts: &mut impl Contexts) -> Self {
+        let mut stack = Self::default();
+        for frame in frames {
+            stack.frames.push(Frame { node: contexts.child(stack.node(), frame.named), ..*frame });
+        }
+        stack
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// The context that is running.
+    #[inline]
+    pub fn node(&self) -> Node {
+        self.frames.last().map_or(NO_NODE, |top| top.node)
+    }
+
+    pub fn clear(&mut self) {
+        self.frames.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, landing: Landing, contexts: &mut impl Contexts) -> Node {
+        let Landing { function, named, stack_pointer, .. } = landing;
+        let node = contexts.child(self.node(), named);
+        if self.frames.len() == DEEPEST {
+            self.frames.drain(..DEEPEST / 2);
+        }
+        self.frames.push(Frame { stack_pointer, node, function, named, by_indirect_jump: false });
+        node
+    }
+
+    #[inline]
+    fn pop_chain_at(&mut self, stack_pointer: u64) {
+        while self.frames.pop_if(|top| top.stack_pointer == stack_pointer).is_some() {}
+    }
+
+    #[inline]
+    pub fn call(&mut self, landing: Landing, contexts: &mut impl Contexts) {
+        // A frame whose return address has been overwritten was left in some unseen way.
+        self.pop_chain_at(landing.stack_pointer);
+        let node = self.push(landing, contexts);
+        contexts.count_call(node);
+    }
+
+    #[inline]
+    pub fn return_to(&mut self, landing: Landing, contexts: &mut impl Contexts) {
+        let depth = self.frames.len();
+        self.pop_chain_at(landing.stack_pointer.wrapping_sub(8));
+        if self.frames.len() == depth || self.frames.last().is_none_or(|top| top.function != landing.function) {
+            self.jump(landing, false, contexts);
+        }
+    }
+
+    pub fn jump(&mut self, landing: Landing, is_indirect: bool, contexts: &mut impl Contexts) {
+        let top = self.frames.last();
+        let is_cold = |function| contexts.nature(function) == Nature::ColdPart;
+        let shares_frame = is_cold(landing.named) || top.is_some_and(|top| is_cold(top.named));
+        let below_top = top.and_then(|top| top.stack_pointer.checked_sub(landing.stack_pointer));
+        if below_top.is_some_and(|depth| depth <= if shares_frame { LARGEST_FRAME } else { NEAR }) {
+            let may_switch = below_top != Some(0) && self.parked.contains_key(&landing.stack_pointer.wrapping_sub(8));
+            if !(may_switch && self.switch_to_parked(landing)) {
+                self.go_sideways(landing, is_indirect, contexts);
+            }
+        } else if let Some(depth) = depth_of(&self.frames, landing, u64::MAX) {
+            self.unwind(depth);
+        } else if self.switch_to_parked(landing) {
+        } else if let Some(depth) = self.depth_around(landing.stack_pointer).filter(|_| shares_frame || !landing.at_start) {
+            self.unwind(depth);
+            self.go_sideways(landing, is_indirect, contexts);
+        } else {
+            self.lost += u64::from(!landing.at_start && !self.frames.is_empty());
+            self.park();
+            let root = self.push(landing, contexts);
+            if landing.at_start {
+                contexts.count_call(root);
+            }
+        }
+    }
+
+    /// How many frames stay if the stack pointer rises to this address, between two of them.
+    fn depth_around(&self, address: u64) -> Option<usize> {
+        let holds = |pair: &[Frame]| is_one_stack(pair) && (pair[1].stack_pointer + 1..=pair[0].stack_pointer).contains(&address);
+        self.frames.windows(2).rposition(holds).map(|index| index + 1)
+    }
+
+    fn unwind(&mut self, depth: usize) {
+        if !is_one_stack(&self.frames[depth - 1..]) {
+            let kept = self.frames[..depth].to_vec();
+            self.park();
+            self.frames = kept;
+        }
+        self.frames.truncate(depth);
+    }
+
+    /// A tail call, or a jump between the parts of a function.
+    fn go_sideways(&mut self, landing: Landing, mut is_indirect: bool, contexts: &mut impl Contexts) {
+        let Some(&Frame { stack_pointer, .. }) = self.frames.last() else { return };
+        let is_generated = landing.function == FunctionNumber::GENERATED;
+        let is_call = landing.at_start || is_generated && landing.stack_pointer == stack_pointer;
+        if let Some(stub) = self.frames.pop_if(|top| contexts.nature(top.named) == Nature::Stub) {
+            is_indirect = stub.by_indirect_jump;
+        }
+        let chain = self.frames.iter().rev().take_while(|frame| frame.stack_pointer == stack_pointer);
+        let is_same = |frame: &Frame| if is_call { frame.named == landing.named } else { frame.function == landing.function };
+        if let Some(later) = chain.clone().position(is_same) {
+            self.frames.truncate(self.frames.len() - later);
+        } else {
+            // The handlers of an interpreter jump to one another in every order, and would never stop making contexts.
+            let is_dispatch = is_indirect && chain.clone().next().is_some_and(|top| top.by_indirect_jump);
+            if is_dispatch || chain.count() >= LONGEST_TAIL_CHAIN {
+                self.frames.pop();
+            }
+            self.push(Landing { stack_pointer, ..landing }, contexts);
+            self.frames.last_mut().into_iter().for_each(|top| top.by_indirect_jump = is_indirect);
+        }
+        if is_call {
+            contexts.count_call(self.node());
+        }
+    }
+
+    fn park(&mut self) {
+        if let Some(top) = self.frames.last() {
+            self.set_aside(top.stack_pointer);
+        }
+    }
+
+    /// Leaves the stack, whose pointer has this value, for an empty one.
+    pub fn set_aside(&mut self, stack_pointer: u64) {
+        if self.parked.len() == MOST_PARKED {
+            self.parked.pop_first();
+        }
+        self.parked.insert(stack_pointer, std::mem::take(&mut self.frames));
+    }
+
+    fn switch_to_parked(&mut self, landing: Landing) -> bool {
+        let mut candidates = self.parked.range(..=landing.stack_pointer).rev().take(PARKED_CANDIDATES);
+        let Some((key, depth)) = candidates.find_map(|(&key, frames)| Some((key, depth_of(frames, landing, key)?))) else {
+            return false;
+        };
+        let frames = self.parked.remove(&key).unwrap_or_default();
+        self.park();
+        self.frames = frames;
+        self.frames.truncate(depth);
+        true
+    }
+
+    /// After a signal handler, which may have changed where the thread goes on.
+    pub fn resume(&mut self, landing: Landing, contexts: &mut impl Contexts) {
+        self.frames.clear();
+        let nearby = landing.stack_pointer.saturating_sub(HANDLER_REACH)..=landing.stack_pointer + HANDLER_REACH;
+        let interrupted = self.parked.range(nearby).map(|(&key, _)| key).min_by_key(|key| key.abs_diff(landing.stack_pointer));
+        self.frames = interrupted.and_then(|key| self.parked.remove(&key)).unwrap_or_default();
+        if landing.at_start && interrupted.is_some_and(|key| landing.stack_pointer < key) {
+            self.call(landing, contexts);
+        } else if self.frames.last().is_none_or(|top| top.function != landing.function) {
+            self.jump(landing, false, contexts);
+        }
+    }
+}
