@@ -15,10 +15,12 @@ const COMMANDS: &[Command] = &[
     ("profile", "Record who called whom, how often, and at what cost", abacist_supervisor::profile),
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
+    ("report", "Show or export recordings; several are summed", abacist_report::report),
+    ("gprof", "gprof's tables, from gmon.out files or recordings, with its flags", abacist_gprof::run),
 ];
 
 /// The commands that stand in for another tool, and so answer to a link of their name.
-const ANSWER_TO_LINKS: &[&str] = &["time"];
+const ANSWER_TO_LINKS: &[&str] = &["time", "gprof"];
 
 fn main() -> ExitCode {
     ExitCode::from(dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report))

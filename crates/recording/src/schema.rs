@@ -71,6 +71,11 @@ impl Metric {
     pub fn samples(period_nanoseconds: u64) -> Self {
         Self { nanoseconds_each: Some(period_nanoseconds), ..Self::new("samples", Kind::Sampled) }
     }
+
+    /// The time that `cost` stands for, if any.
+    pub fn seconds(&self, cost: u64) -> Option<f64> {
+        self.nanoseconds_each.map(|each| cost as f64 * each as f64 / 1e9)
+    }
 }
 
 /// How far a figure can be trusted.

@@ -17,6 +17,8 @@ static DEEPEST_NESTING: LazyLock<u32> =
 pub enum Name<'a> {
     /// As the symbol table has it.
     Symbol(&'a [u8]),
+    /// The same, but a C++ template keeps its return type, as in GNU's tools.
+    Signature(&'a [u8]),
     /// The PLT stub of this symbol.
     Stub(&'a [u8]),
     /// As a JIT or Go wrote it.
@@ -31,9 +33,11 @@ pub enum Name<'a> {
 
 impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let brief = DemangleOptions::new().no_return_type();
         match *self {
-            Self::Symbol(symbol) => demangle(symbol, f),
-            Self::Stub(symbol) => demangle(symbol, f).and_then(|()| f.write_str("@plt")),
+            Self::Symbol(symbol) => demangle(symbol, brief, f),
+            Self::Signature(symbol) => demangle(symbol, DemangleOptions::new(), f),
+            Self::Stub(symbol) => demangle(symbol, brief, f).and_then(|()| f.write_str("@plt")),
             Self::Stripped { file, address } => write!(f, "{}+{address:#x}", file.display()),
             Self::Text(text) => f.write_str(&String::from_utf8_lossy(text)),
             Self::Plain(text) => f.write_str(text),
@@ -46,21 +50,21 @@ pub fn split_version(symbol: &[u8]) -> (&[u8], &[u8]) {
     symbol.split_at(symbol.iter().position(|&byte| byte == b'@').filter(|&at| at > 0).unwrap_or(symbol.len()))
 }
 
-fn demangle(symbol: &[u8], f: &mut fmt::Formatter) -> fmt::Result {
+fn demangle(symbol: &[u8], options: DemangleOptions, f: &mut fmt::Formatter) -> fmt::Result {
     let symbol = String::from_utf8_lossy(split_version(symbol).0);
     // Both demanglers also accept plain words, such as `i` for `int`.
     if symbol.starts_with("_Z") || symbol.starts_with("_R") {
         if let Ok(rust) = rustc_demangle::try_demangle(&symbol) {
             return write!(f, "{rust:#}");
         }
-        if let Some(cpp) = demangle_cpp(&symbol) {
+        if let Some(cpp) = demangle_cpp(&symbol, options) {
             return f.write_str(&cpp);
         }
     }
     f.write_str(&symbol)
 }
 
-fn demangle_cpp(symbol: &str) -> Option<String> {
+fn demangle_cpp(symbol: &str, options: DemangleOptions) -> Option<String> {
     struct Bounded(String);
     impl Write for Bounded {
         fn write_str(&mut self, text: &str) -> fmt::Result {
@@ -70,10 +74,30 @@ fn demangle_cpp(symbol: &str) -> Option<String> {
     }
     let mut out = Bounded(String::new());
     let parsed = Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(*DEEPEST_NESTING)).ok()?;
-    parsed
-        .structured_demangle(&mut out, &DemangleOptions::new().no_return_type().recursion_limit(*DEEPEST_NESTING))
-        .ok()?;
-    Some(out.0)
+    parsed.structured_demangle(&mut out, &options.recursion_limit(*DEEPEST_NESTING)).ok()?;
+    Some(with_suffixes(&out.0))
+}
+
+/// Writes template arguments as compilers and GNU's tools do: `53ul` for `(unsigned long)53`.
+fn with_suffixes(name: &str) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("unsigned int", "u"),
+        ("long", "l"),
+        ("unsigned long", "ul"),
+        ("long long", "ll"),
+        ("unsigned long long", "ull"),
+    ];
+    let mut pieces = name.split('(');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |mut name, piece| {
+        let literal = piece.split_once(')').and_then(|(cast, rest)| {
+            let (_, suffix) = SUFFIXES.iter().find(|(known, _)| *known == cast)?;
+            let (number, rest) = rest.split_at(rest.find(|next| !matches!(next, '-' | '0'..='9'))?);
+            (!number.is_empty()).then_some([number, suffix, rest])
+        });
+        name.extend(literal.unwrap_or(["(", piece, ""]));
+        name
+    })
 }
 
 #[cfg(test)]
@@ -87,6 +111,7 @@ mod tests {
             ("_Z3maxIiET_S0_S0_", "max<int>(int, int)"),
             ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
             ("_RNvNtCs1234_4demo5shape4area", "demo::shape::area"),
+            ("_Z1fILm53ELln2ELi1EEvl", "f<53ul, -2l, 1>(long)"),
             ("memcpy@@GLIBC_2.14", "memcpy"),
             ("i", "i"),
             ("_Znonsense", "_Znonsense"),

@@ -1,6 +1,5 @@
 //! Presents a result: as text for people, as JSON for machines, and as progress while it is in the making.
 
-mod fit;
 mod json;
 mod progress;
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! The report for people, 80 columns wide.
 
-use super::{Report, fit, grouped, printable};
+use super::{Report, grouped, printable};
 use crate::collect::{Process, Run, Totals};
 use crate::launch::describe_obstacle;
 use abacist_launch::Ending;
+use abacist_report::fit::{self, command_line};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -142,12 +143,7 @@ impl Page {
         if !items.is_empty() {
             self.section(title);
         }
-        for item in items.iter().take(most) {
-            let lines = item.lines().flat_map(|line| fit::wrap(&printable(line), COLUMNS - "  - ".len()));
-            for (index, line) in lines.enumerate() {
-                self.line(&format!("  {} {line}", if index == 0 { '-' } else { ' ' }));
-            }
-        }
+        items.iter().take(most).flat_map(|item| fit::bullet(item, COLUMNS)).for_each(|line| self.line(&line));
         if items.len() > most {
             self.line(&format!("  ({} more)", items.len() - most));
         }
@@ -156,12 +152,6 @@ impl Page {
 
 fn widest(cells: &[String], heading: &str) -> usize {
     cells.iter().map(|cell| cell.width()).fold(heading.len(), usize::max)
-}
-
-/// The arguments on one line, with quotes where spaces would blur their bounds.
-fn command_line(arguments: &[impl AsRef<OsStr>]) -> String {
-    let quote = |word: String| if word.is_empty() || word.contains(' ') { format!("'{word}'") } else { word };
-    arguments.iter().take(COLUMNS).map(printable).map(quote).collect::<Vec<_>>().join(" ")
 }
 
 pub fn unfollowed(run: &Run) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! Fits text into a number of terminal columns.
 
+use abacist_launch::printable;
+use std::ffi::OsStr;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Pads `text` with spaces on the right.
@@ -69,8 +71,43 @@ fn collapse(name: &str, [open, close]: [char; 2], depth: usize) -> String {
     kept
 }
 
+/// A C++ function's name up to its parameters, if it has any.
+pub fn without_parameters(name: &str) -> Option<&str> {
+    let mut depth = 0;
+    let start = name[..=name.rfind(')')?].rfind(|character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    });
+    start.map(|start| &name[..start])
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn expand_tabs(line: &str) -> String {
+    const TAB_STOP: usize = 8;
+    let mut pieces = line.split('\t');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |start, piece| pad(&start, (start.width() + 1).next_multiple_of(TAB_STOP)) + piece)
+}
+
+/// The arguments on one line, with quotes where spaces would blur their bounds.
+pub fn command_line(arguments: &[impl AsRef<OsStr>]) -> String {
+    const MOST_ARGUMENTS: usize = 80;
+    let quote = |word: String| if word.is_empty() || word.contains(' ') { format!("'{word}'") } else { word };
+    let words = arguments.iter().take(MOST_ARGUMENTS).map(printable).map(quote);
+    words.chain((arguments.len() > MOST_ARGUMENTS).then(|| "…".into())).collect::<Vec<_>>().join(" ")
+}
+
+/// The lines of one item of a list.
+pub fn bullet(item: &str, columns: usize) -> Vec<String> {
+    let lines = item.lines().flat_map(|line| wrap(&printable(line), columns - "  - ".len()));
+    lines.enumerate().map(|(index, line)| format!("  {} {line}", if index == 0 { '-' } else { ' ' })).collect()
+}
+
 /// Breaks `text` between words. A word that is too long, such as a path, stays whole.
-pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
         match lines.last_mut() {

@@ -1,0 +1,40 @@
+//! The formats of other tools.
+
+mod callgrind;
+mod dot;
+mod firefox;
+mod flamegraph;
+mod json;
+mod pprof;
+mod protobuf;
+mod stacks;
+
+pub use callgrind::callgrind;
+pub use dot::dot;
+pub use firefox::firefox;
+pub use flamegraph::flamegraph;
+pub use json::json;
+pub use pprof::pprof;
+pub use stacks::folded;
+
+/// `writeln!` to a `String`, which cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        use std::fmt::Write as _;
+        let _ = writeln!($out, $($format)*);
+    }};
+}
+pub(crate) use put;
+
+/// Text that stays text in XML and HTML, in an element or an attribute.
+pub fn escape_markup(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in abacist_launch::printable(text).chars() {
+        match character {
+            '&' | '<' | '>' | '"' | '\'' => escaped.push_str(&format!("&#{};", u32::from(character))),
+            '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}

@@ -1,0 +1,20 @@
+//! `abacist report`: every view and export of recordings.
+//!
+//! `analysis` narrows a recording to a [`Profile`] and works out all figures. `terminal`, `export`, `page` and [`gprof`]
+//! only lay them out. All that is particular to a processor is in `arch`.
+
+mod analysis;
+mod arch;
+mod command;
+mod error;
+mod export;
+pub mod fit;
+mod format;
+pub mod gprof;
+mod page;
+mod terminal;
+
+pub use analysis::{Filter, Profile};
+pub use command::{DEFAULT_RECORDING, load, report};
+pub use error::{Error, Result};
+pub use format::{Format, Layout, Rendered, render};
