@@ -18,6 +18,7 @@ const MAX_LINKS: usize = 40;
 pub struct Output {
     name: PathBuf,
     target: Target,
+    keeps_old: bool,
 }
 
 enum Target {
@@ -34,7 +35,7 @@ impl Output {
             .map_err(|problem| Error::BadFileName { pattern: pattern.into(), problem })?;
         let target = if pattern == "-" { standard_output() } else { Target::open(&name) };
         match target {
-            Ok(target) => Ok(Self { name, target }),
+            Ok(target) => Ok(Self { name, target, keeps_old: false }),
             Err(cause) => Err(Error::Unwritable { path: name, cause }),
         }
     }
@@ -43,7 +44,7 @@ impl Output {
     /// follow it as it grows, or share it between runs. The name is taken literally.
     pub fn in_place(name: &Path, append: bool) -> Result<Self> {
         match File::options().create(true).write(true).append(append).truncate(!append).open(name) {
-            Ok(file) => Ok(Self { name: name.into(), target: Target::Stream(file) }),
+            Ok(file) => Ok(Self { name: name.into(), target: Target::Stream(file), keeps_old: false }),
             Err(cause) => Err(Error::Unwritable { path: name.into(), cause }),
         }
     }
@@ -52,9 +53,14 @@ impl Output {
     pub fn inherited(descriptor: RawFd) -> Result<Self> {
         let name = PathBuf::from(format!("/dev/fd/{descriptor}"));
         match crate::os::inherited_file(descriptor).and_then(|file| Target::duplicate(file.as_fd())) {
-            Ok(target) => Ok(Self { name, target }),
+            Ok(target) => Ok(Self { name, target, keeps_old: false }),
             Err(cause) => Err(Error::Unwritable { path: name, cause }),
         }
+    }
+
+    /// The file that this one replaces is kept, with `.old` after its name.
+    pub fn keeping_old(self) -> Self {
+        Self { keeps_old: true, ..self }
     }
 
     pub fn write(&self, contents: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
@@ -71,6 +77,10 @@ impl Output {
                 if let Ok(replaced) = fs::metadata(path) {
                     // Not every file system has permissions.
                     let _ = draft.as_file().set_permissions(replaced.permissions());
+                    if self.keeps_old {
+                        // Failing to is no reason to lose the new result.
+                        let _ = fs::rename(path, path.with_added_extension("old"));
+                    }
                 }
                 draft.persist(path).map(drop).map_err(|failure| failure.error)
             }),

@@ -6,6 +6,7 @@
 mod analysis;
 mod arch;
 mod command;
+mod destinations;
 mod error;
 mod export;
 pub mod fit;
@@ -16,5 +17,6 @@ mod terminal;
 
 pub use analysis::{Filter, Profile};
 pub use command::{DEFAULT_RECORDING, load, report};
+pub use destinations::Destinations;
 pub use error::{Error, Result};
 pub use format::{Format, Layout, Rendered, render};

@@ -16,7 +16,8 @@ pub fn run(options: &CountOptions) -> Result<u8> {
     let json = options.json.as_deref().map(Output::prepare).transpose()?;
     let saved = options.output.as_deref().map(Output::prepare).transpose()?;
     let mut attribution = Attribution::default();
-    let (_, ending, mut run, blocks) = execute(&options.engine.command, options.engine.settings(), &mut attribution, None)?;
+    let (_, ending, mut run, blocks) =
+        execute(&options.engine.command, options.engine.settings(), &mut attribution, None)?;
     let (functions, notes) = attribution.functions(&blocks)?;
     run.notes.extend(notes);
 
@@ -27,7 +28,8 @@ pub fn run(options: &CountOptions) -> Result<u8> {
     }
     if let Some(saved) = saved {
         let (description, run) = (record::describe("count", &report), report.run);
-        let recording = Recorder::flat().finish(description, &run, &blocks, &mut attribution, source_text(options.no_source))?;
+        let recording =
+            Recorder::flat().finish(description, &run, &blocks, &mut attribution, source_text(options.no_source))?;
         saved.write(|out| recording.write(out))?;
     }
     Ok(ending.exit_status())

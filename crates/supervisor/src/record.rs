@@ -7,7 +7,10 @@ use crate::error::{Error, Result};
 use crate::report::{self, Report};
 use abacist_launch::grouped;
 use abacist_protocol::FileOffset;
-use abacist_recording::{self as recording, Builder, Code, ContextId, Function, FunctionId, Kind, Metric, Object, ProcessId, Recording, Schema, Site, ThreadId};
+use abacist_recording::{
+    self as recording, Builder, Code, ContextId, Function, FunctionId, Kind, Metric, Object, ProcessId, Recording,
+    Schema, Site, ThreadId,
+};
 use abacist_symbols::{Cataloguer, FunctionIndex, JIT, ObjectKey, SourceText, Symbols};
 use foldhash::HashMap;
 use std::ffi::OsStr;
@@ -48,7 +51,14 @@ impl Recorder {
         let schema = schema(Totals::NAMES.map(|name| Metric::new(name, Kind::Exact)).into());
         let (cataloguer, objects, processes, threads) = Default::default();
         let trees = (schema.tree_metrics > 0).then(HashMap::default);
-        Self { builder: Builder::new(schema, recording::Run::default()), cataloguer, objects, processes, threads, trees }
+        Self {
+            builder: Builder::new(schema, recording::Run::default()),
+            cataloguer,
+            objects,
+            processes,
+            threads,
+            trees,
+        }
     }
 
     pub fn flat() -> Self {
@@ -63,7 +73,10 @@ impl Recorder {
     }
 
     fn process(&mut self, process: &Process) -> ProcessId {
-        *self.processes.entry(process.id).or_insert_with(|| self.builder.process(process.pid, words(process.arguments())))
+        *self
+            .processes
+            .entry(process.id)
+            .or_insert_with(|| self.builder.process(process.pid, words(process.arguments())))
     }
 
     pub fn thread(&mut self, process: &Process, id: u64, tid: u64) -> ThreadId {
@@ -72,7 +85,10 @@ impl Recorder {
     }
 
     fn object(&mut self, module: ModuleId, symbols: &Rc<Symbols>) -> ObjectKey {
-        *self.objects.entry(module).or_insert_with(|| self.cataloguer.object(&mut self.builder.catalog, Rc::clone(symbols)))
+        *self
+            .objects
+            .entry(module)
+            .or_insert_with(|| self.cataloguer.object(&mut self.builder.catalog, Rc::clone(symbols)))
     }
 
     pub fn function(&mut self, module: ModuleId, symbols: &Rc<Symbols>, offset: FileOffset) -> FunctionId {
@@ -143,11 +159,7 @@ fn words(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<String> 
     arguments.into_iter().map(|argument| argument.as_ref().to_string_lossy().into()).collect()
 }
 
-fn charge_instructions(
-    recorder: &mut Recorder,
-    blocks: &Blocks,
-    attribution: &mut Attribution,
-) -> Result<()> {
+fn charge_instructions(recorder: &mut Recorder, blocks: &Blocks, attribution: &mut Attribution) -> Result<()> {
     let mut executed: Vec<&Block> = blocks.all().iter().filter(|block| block.executions != 0).collect();
     executed.sort_unstable_by_key(|block| (block.module, block.offset));
     let mut decoder = Decoder::default();

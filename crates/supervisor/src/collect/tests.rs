@@ -32,7 +32,8 @@ fn finish(collector: Collector) -> Result<Run> {
     assert_eq!(run.processes.iter().map(|row| row.instructions).sum::<u64>(), total);
     assert_eq!(run.threads.iter().map(|row| row.totals.instructions).sum::<u64>(), total);
     // A recording checks that its instructions sum to its threads.
-    let recording = record::counts(Default::default(), &run, &blocks, &mut attribution, SourceText::LeftOut)?;
+    let recording =
+        record::Recorder::flat().finish(Default::default(), &run, &blocks, &mut attribution, SourceText::LeftOut)?;
     assert_eq!([0, 1, 2, 3, 4].map(|metric| recording.total(metric)), run.totals.unwrap_or_default().figures());
     Ok(run)
 }
@@ -80,7 +81,13 @@ fn a_recording_has_each_instruction_of_overlapping_blocks_once() {
     scribe.code(0, 1, 0x1005, &[&LEAF[1..]]);
     scribe.count(10, 1, &[0, 7, 100]);
     let (run, blocks) = collector.finish().unwrap();
-    let recording = record::counts(Default::default(), &run, &blocks, &mut Attribution::default(), SourceText::Kept);
+    let recording = record::Recorder::flat().finish(
+        Default::default(),
+        &run,
+        &blocks,
+        &mut Attribution::default(),
+        SourceText::Kept,
+    );
     let recording = recording.unwrap();
     let rows = recording.runs[0].sites.iter().map(|(site, costs)| (&recording.catalog.sites[site], costs));
     let rows: Vec<_> = rows.map(|(site, costs)| (site.address, site.code.bytes(), costs)).collect();

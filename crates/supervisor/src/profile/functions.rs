@@ -38,7 +38,7 @@ pub struct Functions {
 
 fn classify(name: Name) -> (Nature, Role) {
     let text = match name {
-        Name::Symbol(text) | Name::Text(text) => text,
+        Name::Symbol(text) | Name::Signature(text) | Name::Text(text) => text,
         Name::Stub(_) | Name::Plain("[plt]") => return (Nature::Stub, Role::FUNCTION),
         Name::Stripped { .. } | Name::Plain(_) => &[],
     };
@@ -46,7 +46,9 @@ fn classify(name: Name) -> (Nature, Role) {
         b"gogo" | b"runtime.gogo" | b"runtime.gogo.abi0" => (Nature::Ordinary, Role::RESUMES_GOROUTINE),
         _ if text.starts_with(b"runtime.morestack") => (Nature::Ordinary, Role::GROWS_STACK),
         _ if text.starts_with(b"_dl_runtime_resolve") => (Nature::Stub, Role::FUNCTION),
-        _ if text.rsplit(|&byte| byte == b'.').take(2).any(|part| part == b"cold") => (Nature::ColdPart, Role::FUNCTION),
+        _ if text.rsplit(|&byte| byte == b'.').take(2).any(|part| part == b"cold") => {
+            (Nature::ColdPart, Role::FUNCTION)
+        }
         _ => (Nature::Ordinary, Role::FUNCTION),
     }
 }
@@ -127,7 +129,8 @@ impl Functions {
         }
         let map = self.perf_maps.entry(pid).or_insert_with(|| Symbols::load(&Module::Jit { pid, since: self.started }));
         let id = recorder.generated_function(map.locate(FileOffset(address)).0.map(|index| (&*map, index)));
-        let number = self.generated_by_id.get(&id).copied().unwrap_or_else(|| self.add(Identity::Named(id), Nature::Ordinary));
+        let number =
+            self.generated_by_id.get(&id).copied().unwrap_or_else(|| self.add(Identity::Named(id), Nature::Ordinary));
         self.generated_by_id.insert(id, number);
         if self.generated.len() == MOST_REMEMBERED_ADDRESSES {
             self.generated.clear();

@@ -26,8 +26,10 @@ pub fn run(options: &ProfileOptions) -> Outcome {
 
 fn record(options: &ProfileOptions) -> Result<(Recording, Ending)> {
     let command = &options.engine.command;
-    let (mut attribution, mut traces) = (Attribution::default(), Traces::new(Recorder::with_trees(options.max_contexts)));
-    let (_, ending, mut run, blocks) = execute(command, options.engine.settings(), &mut attribution, Some(&mut traces))?;
+    let (mut attribution, mut traces) =
+        (Attribution::default(), Traces::new(Recorder::with_trees(options.max_contexts)));
+    let (_, ending, mut run, blocks) =
+        execute(command, options.engine.settings(), &mut attribution, Some(&mut traces))?;
     let (recorder, lost) = traces.finish();
     if lost > 0 {
         run.notes.insert(format!(

@@ -159,7 +159,9 @@ impl Stack {
         } else if let Some(depth) = depth_of(&self.frames, landing, u64::MAX) {
             self.unwind(depth);
         } else if self.switch_to_parked(landing) {
-        } else if let Some(depth) = self.depth_around(landing.stack_pointer).filter(|_| shares_frame || !landing.at_start) {
+        } else if let Some(depth) =
+            self.depth_around(landing.stack_pointer).filter(|_| shares_frame || !landing.at_start)
+        {
             self.unwind(depth);
             self.go_sideways(landing, is_indirect, contexts);
         } else {
@@ -174,7 +176,9 @@ impl Stack {
 
     /// How many frames stay if the stack pointer rises to this address, between two of them.
     fn depth_around(&self, address: u64) -> Option<usize> {
-        let holds = |pair: &[Frame]| is_one_stack(pair) && (pair[1].stack_pointer + 1..=pair[0].stack_pointer).contains(&address);
+        let holds = |pair: &[Frame]| {
+            is_one_stack(pair) && (pair[1].stack_pointer + 1..=pair[0].stack_pointer).contains(&address)
+        };
         self.frames.windows(2).rposition(holds).map(|index| index + 1)
     }
 
@@ -196,7 +200,8 @@ impl Stack {
             is_indirect = stub.by_indirect_jump;
         }
         let chain = self.frames.iter().rev().take_while(|frame| frame.stack_pointer == stack_pointer);
-        let is_same = |frame: &Frame| if is_call { frame.named == landing.named } else { frame.function == landing.function };
+        let is_same =
+            |frame: &Frame| if is_call { frame.named == landing.named } else { frame.function == landing.function };
         if let Some(later) = chain.clone().position(is_same) {
             self.frames.truncate(self.frames.len() - later);
         } else {
@@ -229,7 +234,8 @@ impl Stack {
 
     fn switch_to_parked(&mut self, landing: Landing) -> bool {
         let mut candidates = self.parked.range(..=landing.stack_pointer).rev().take(PARKED_CANDIDATES);
-        let Some((key, depth)) = candidates.find_map(|(&key, frames)| Some((key, depth_of(frames, landing, key)?))) else {
+        let Some((key, depth)) = candidates.find_map(|(&key, frames)| Some((key, depth_of(frames, landing, key)?)))
+        else {
             return false;
         };
         let frames = self.parked.remove(&key).unwrap_or_default();
@@ -243,7 +249,8 @@ impl Stack {
     pub fn resume(&mut self, landing: Landing, contexts: &mut impl Contexts) {
         self.frames.clear();
         let nearby = landing.stack_pointer.saturating_sub(HANDLER_REACH)..=landing.stack_pointer + HANDLER_REACH;
-        let interrupted = self.parked.range(nearby).map(|(&key, _)| key).min_by_key(|key| key.abs_diff(landing.stack_pointer));
+        let interrupted =
+            self.parked.range(nearby).map(|(&key, _)| key).min_by_key(|key| key.abs_diff(landing.stack_pointer));
         self.frames = interrupted.and_then(|key| self.parked.remove(&key)).unwrap_or_default();
         if landing.at_start && interrupted.is_some_and(|key| landing.stack_pointer < key) {
             self.call(landing, contexts);

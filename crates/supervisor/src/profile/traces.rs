@@ -57,14 +57,26 @@ impl Traces {
     }
 
     /// Returns whether there was anything to do. `is_last` ends all traces where they stand.
-    pub fn catch_up(&mut self, collector: &mut Collector, attribution: &mut Attribution, is_last: bool) -> Result<bool> {
+    pub fn catch_up(
+        &mut self,
+        collector: &mut Collector,
+        attribution: &mut Attribution,
+        is_last: bool,
+    ) -> Result<bool> {
         let news = collector.take_news();
         let mut was_busy = !news.is_empty();
         for news in news {
             match news {
                 News::Opened { record, process } => {
                     let thread = self.shared.recorder.thread(&process, record.trace.0, record.tid);
-                    let trace = Trace { thread, pid: process.pid, parent: record.parent.0, tree: None, read: 0, is_closed: false };
+                    let trace = Trace {
+                        thread,
+                        pid: process.pid,
+                        parent: record.parent.0,
+                        tree: None,
+                        read: 0,
+                        is_closed: false,
+                    };
                     self.open.insert(record.trace.0, trace);
                 }
                 News::Closed(id) => self.open.get_mut(&id.0).into_iter().for_each(|trace| trace.is_closed = true),
@@ -76,7 +88,8 @@ impl Traces {
             }
         }
 
-        let awaited: Vec<u64> = self.open.values().filter(|trace| trace.tree.is_none()).map(|trace| trace.parent).collect();
+        let awaited: Vec<u64> =
+            self.open.values().filter(|trace| trace.tree.is_none()).map(|trace| trace.parent).collect();
         for (id, mut trace) in std::mem::take(&mut self.open) {
             let is_final = is_last || trace.is_closed && (trace.tree.is_some() || self.can_start(id, &trace));
             if trace.tree.is_none() && (is_last || self.can_start(id, &trace)) {
@@ -85,7 +98,11 @@ impl Traces {
             }
             let (header, before) = (read_header(collector.store(), SlabId(id))?, trace.read);
             // A chunk that is being written is left alone, unless something depends on it.
-            let end = if is_final || awaited.contains(&id) { header.written() } else { header.produced.saturating_mul(CHUNK_BYTES) };
+            let end = if is_final || awaited.contains(&id) {
+                header.written()
+            } else {
+                header.produced.saturating_mul(CHUNK_BYTES)
+            };
             self.read(collector.store(), SlabId(id), &mut trace, end)?;
             was_busy |= trace.read != before;
             if let Some(tree) = trace.tree.take_if(|_| is_final) {
@@ -114,7 +131,10 @@ impl Traces {
         while trace.read < end {
             let len = (end - trace.read).min(CHUNK_BYTES - trace.read % CHUNK_BYTES) as usize / size_of::<Event>();
             let events = &mut self.buffer[..len.min(EVENTS_PER_READ)];
-            store.read(id.offset() + HEADER_BYTES + trace.read % (CHUNKS * CHUNK_BYTES), bytemuck::cast_slice_mut(events))?;
+            store.read(
+                id.offset() + HEADER_BYTES + trace.read % (CHUNKS * CHUNK_BYTES),
+                bytemuck::cast_slice_mut(events),
+            )?;
             trace.read += size_of_val(events) as u64;
             if trace.read.is_multiple_of(CHUNK_BYTES) {
                 write_field(store, id, offset_of!(TraceHeader, consumed), trace.read / CHUNK_BYTES)?;

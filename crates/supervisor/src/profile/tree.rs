@@ -109,7 +109,12 @@ impl Tree {
     }
 
     /// `on_fork` is given a child's trace, and the frames that it goes on from.
-    pub fn follow(&mut self, events: &[Event], shared: &mut Shared, mut on_fork: impl FnMut(u64, &[Frame])) -> Result<()> {
+    pub fn follow(
+        &mut self,
+        events: &[Event],
+        shared: &mut Shared,
+        mut on_fork: impl FnMut(u64, &[Frame]),
+    ) -> Result<()> {
         let Self { thread, pid, stack, tallies, memos, total, operand } = self;
         let growth = &mut Growth { thread: *thread, tallies, memos, shared };
         for &event in events {
@@ -119,7 +124,8 @@ impl Tree {
             let Some(kind) = tag.kind().filter(|_| growth.shared.functions.exists(function)) else {
                 return Err(Error::Damaged("an event is of no known kind or function"));
             };
-            let mut landing = Landing { function, named: function, stack_pointer: event.value(), at_start: tag.at_start() };
+            let mut landing =
+                Landing { function, named: function, stack_pointer: event.value(), at_start: tag.at_start() };
             if kind == Kind::Return {
                 stack.return_to(landing, growth);
                 continue;

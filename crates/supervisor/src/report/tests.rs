@@ -13,8 +13,12 @@ fn report(command: &[OsString]) -> Report<'_> {
         instructions,
         still_running,
     };
-    let thread =
-        |process, tid, instructions| Thread { id: tid, process, tid, totals: Totals { instructions, ..Totals::default() } };
+    let thread = |process, tid, instructions| Thread {
+        id: tid,
+        process,
+        tid,
+        totals: Totals { instructions, ..Totals::default() },
+    };
     let function = |name: &'static [u8], instructions| Function {
         name: Name::Symbol(name),
         object: "/opt/demo".as_ref(),
