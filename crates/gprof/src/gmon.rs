@@ -187,7 +187,9 @@ mod tests {
     #[test]
     fn a_sum_too_large_for_one_record_survives_saving() {
         let (mut sum, mut reread) = (Gmon::default(), Gmon::default());
-        (0..3).for_each(|_| drop(sum.add(&*file()).unwrap()));
+        for _ in 0..3 {
+            sum.add(&*file()).unwrap();
+        }
         reread.add(&*sum.encode()).unwrap();
         assert_eq!(reread.histograms[&0x1000].bins, [3 * 0xffff; 4]);
         assert_eq!(reread.arcs, [(0x1000, 0x1008, 3 * 0xffff_ffff)]);

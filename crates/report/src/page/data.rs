@@ -76,9 +76,11 @@ struct Tree {
 #[derive(Serialize)]
 struct Code {
     sections: Vec<Section>,
-    /// Address, costs, text, the function that it leads to, and what to say before it.
-    instructions: Vec<(String, Vec<u64>, String, Option<usize>, Option<String>)>,
+    instructions: Vec<Op>,
 }
+
+/// Address, costs, text, the function that it leads to, and what to say before it.
+type Op = (String, Vec<u64>, String, Option<usize>, Option<String>);
 
 #[derive(Serialize)]
 struct Section {
