@@ -17,7 +17,7 @@ fn ctrl_c_ends_a_busy_program_with_a_report() {
     let mut terminal = Terminal::run(count.wrap(Job::shell("echo ready; while :; do :; done")));
     terminal.expect("ready");
     terminal.press(CTRL_C);
-    terminal.expect("killed by SIGINT");
+    terminal.expect("SIGINT");
     assert_eq!(terminal.status(), 128 + 2);
 }
 

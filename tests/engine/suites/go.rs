@@ -19,7 +19,9 @@ fn job(package: &str, scratch: &Scratch) -> Job {
     // Some of the tests build programs too.
     let go = |job: Job| job.env("GOCACHE", go_cache()).env("GOPROXY", "off").deadline_seconds(1200);
     let tests = scratch.join(&format!("{}.test", package.rsplit('/').next().unwrap()));
-    go(Job::new("go")).args(["test", "-c", "-vet=off", "-o"]).arg(&tests).arg(package).succeed();
+    // With cgo, the tests that signal every thread to repeat a system call skip themselves.
+    let compiler = go(Job::new("go")).env("CGO_ENABLED", if package == "syscall" { "0" } else { "1" });
+    compiler.args(["test", "-c", "-vet=off", "-o"]).arg(&tests).arg(package).succeed();
     let sources = go(Job::new("go")).args(["list", "-f", "{{.Dir}}", package]).succeed().text();
     go(Job::new(tests)).args(["-test.short", "-test.v"]).directory(sources.trim_end()).env("PWD", sources.trim_end())
 }
