@@ -26,6 +26,8 @@ pub struct TraceHeader {
     pub ring: u64,
     /// How many instructions the thread has run.
     pub total: u64,
+    /// The thread writes the fields above all the time, and the supervisor watches those below.
+    pub cache_line_gap: [u64; 13],
     /// How many chunks it has filled.
     pub produced: u64,
     /// How many of them the supervisor has read.
@@ -132,6 +134,11 @@ impl Tag {
     #[inline]
     pub fn kind(self) -> Option<Kind> {
         Kind::ALL.get(self.0 as usize & 15).copied()
+    }
+
+    #[inline]
+    pub fn is(self, kind: Kind) -> bool {
+        self.0 & 15 == kind as u32
     }
 
     #[inline]

@@ -24,13 +24,6 @@ pub struct ThreadId(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContextId(u32);
 
-impl ContextId {
-    /// A thread's contexts are numbered from 0, without gaps.
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
 pub struct Builder {
     pub catalog: CatalogBuilder,
     /// For the exit status, conditions, tallies and notes. The builder fills in the rest.
@@ -123,7 +116,7 @@ impl Builder {
         if self.contexts < self.context_limit / 2 {
             return ContextId(self.child(thread, parent, function, call_site));
         }
-        let elided = *self.elided.get_or_insert_with(|| self.catalog.pseudo_function(ELIDED, Role::Elided));
+        let elided = self.elided();
         let has_room = self.contexts < self.context_limit;
         let draft = self.draft(thread);
         let contexts = &draft.thread.tree.contexts;
@@ -135,6 +128,16 @@ impl Builder {
         }
         let mark = self.child(thread, kept_caller.filter(|_| has_room), elided, None);
         ContextId(self.child(thread, Some(mark), function, None))
+    }
+
+    /// For a producer that bounds its trees itself: the mark under which functions that ran below `parent` hang.
+    pub fn mark(&mut self, thread: ThreadId, parent: Option<ContextId>) -> ContextId {
+        let elided = self.elided();
+        ContextId(self.child(thread, parent.map(|parent| parent.0), elided, None))
+    }
+
+    fn elided(&mut self) -> FunctionId {
+        *self.elided.get_or_insert_with(|| self.catalog.pseudo_function(ELIDED, Role::Elided))
     }
 
     /// The context of a whole stack, outermost function first. `None` if it is empty.

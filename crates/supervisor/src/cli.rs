@@ -1,7 +1,6 @@
 //! The command line.
 
 use abacist_protocol::store::Settings;
-use abacist_recording::DEFAULT_CONTEXT_LIMIT;
 use abacist_symbols::SourceText;
 use clap::{Args, Parser};
 use std::ffi::OsString;
@@ -63,8 +62,8 @@ pub struct ProfileOptions {
     #[arg(long, value_name = "N", default_value_t = 15)]
     pub top: usize,
 
-    /// Keep at most about N calling contexts, and merge the rest
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_CONTEXT_LIMIT)]
+    /// Beyond about N calling contexts, merge the cheapest
+    #[arg(long, value_name = "N", default_value_t = 500_000)]
     pub max_contexts: usize,
 
     #[command(flatten)]

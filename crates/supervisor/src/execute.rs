@@ -50,7 +50,7 @@ fn supervise(
     loop {
         let journals = collector.as_ref().map_or(0, Collector::open_journals);
         let pause = match &traces {
-            Some(traces) => pause_between_traces(last_busy.elapsed(), journals + traces.len()),
+            Some(traces) => pause_between_traces(last_busy.elapsed(), journals + traces.open_traces()),
             None => pause(started.elapsed(), journals),
         };
         match job.wait(pause)? {

@@ -3,6 +3,7 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::AtomicU64;
 
 /// Takes a POSIX read lock on one byte. rustix can only lock whole files.
 pub fn lock_byte_for_reading(file: BorrowedFd, byte: u64) -> io::Result<()> {
@@ -14,5 +15,20 @@ pub fn lock_byte_for_reading(file: BorrowedFd, byte: u64) -> io::Result<()> {
     match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLK, &lock) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// A part of a file that other processes write to while it is mapped.
+pub struct SharedWords(memmap2::MmapRaw);
+
+impl SharedWords {
+    /// The file must be sealed against shrinking.
+    pub fn map(file: BorrowedFd, offset: u64, len: usize) -> io::Result<Self> {
+        memmap2::MmapOptions::new().offset(offset).len(len).map_raw(&file).map(Self)
+    }
+
+    pub fn words(&self) -> &[AtomicU64] {
+        // SAFETY: the mapping is aligned, writable and lives as long as `self`, and atomics may change at any time.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / size_of::<AtomicU64>()) }
     }
 }

@@ -2,16 +2,15 @@
 
 use crate::arch::{Cost, Decoder};
 use crate::attribute::Attribution;
-use crate::collect::{Block, Blocks, MOST_JIT_BLOCKS, ModuleId, Process, Run, Sum, Totals};
+use crate::collect::{Block, Blocks, MOST_JIT_BLOCKS, ModuleId, Run, Sum, Totals};
 use crate::error::{Error, Result};
 use crate::report::{self, Report};
 use abacist_launch::grouped;
 use abacist_protocol::FileOffset;
 use abacist_recording::{
-    self as recording, Builder, Code, ContextId, Function, FunctionId, Kind, Metric, Object, ProcessId, Recording,
-    Schema, Site, ThreadId,
+    self as recording, Builder, Code, Function, FunctionId, Kind, Metric, Object, Recording, Schema, Site, ThreadId,
 };
-use abacist_symbols::{Cataloguer, FunctionIndex, JIT, ObjectKey, SourceText, Symbols};
+use abacist_symbols::{Cataloguer, JIT, ObjectKey, SourceText, Symbols};
 use foldhash::HashMap;
 use std::ffi::OsStr;
 use std::rc::Rc;
@@ -32,56 +31,37 @@ pub struct Recorder {
     pub builder: Builder,
     cataloguer: Cataloguer,
     objects: HashMap<ModuleId, ObjectKey>,
-    processes: HashMap<u64, ProcessId>,
-    threads: HashMap<u64, ThreadId>,
-    /// `None` for a recording without trees.
-    trees: Option<HashMap<ThreadId, TreeSum>>,
-}
-
-/// What a thread's tree has been charged, and the context that the thread ended in. That one's cost is settled last,
-/// from the counters: a thread that is killed, or still runs, has counted a little more than its trace says.
-#[derive(Default)]
-struct TreeSum {
-    instructions: u64,
-    last: Option<ContextId>,
+    /// In the order of the run's, once they have been entered.
+    threads: Option<Vec<ThreadId>>,
 }
 
 impl Recorder {
     fn new(schema: impl FnOnce(Vec<Metric>) -> Schema) -> Self {
         let schema = schema(Totals::NAMES.map(|name| Metric::new(name, Kind::Exact)).into());
-        let (cataloguer, objects, processes, threads) = Default::default();
-        let trees = (schema.tree_metrics > 0).then(HashMap::default);
-        Self {
-            builder: Builder::new(schema, recording::Run::default()),
-            cataloguer,
-            objects,
-            processes,
-            threads,
-            trees,
-        }
+        let (cataloguer, objects) = Default::default();
+        Self { builder: Builder::new(schema, recording::Run::default()), cataloguer, objects, threads: None }
     }
 
     pub fn flat() -> Self {
         Self::new(Schema::flat)
     }
 
-    /// The trees hold instructions alone.
-    pub fn with_trees(context_limit: usize) -> Self {
+    /// The trees hold instructions alone, and come already bounded.
+    pub fn with_trees() -> Self {
         let mut recorder = Self::new(|metrics| Schema { tree_metrics: 1, ..Schema::with_calls(metrics) });
-        recorder.builder.set_context_limit(context_limit);
+        recorder.builder.set_context_limit(usize::MAX);
         recorder
     }
 
-    fn process(&mut self, process: &Process) -> ProcessId {
-        *self
-            .processes
-            .entry(process.id)
-            .or_insert_with(|| self.builder.process(process.pid, words(process.arguments())))
-    }
-
-    pub fn thread(&mut self, process: &Process, id: u64, tid: u64) -> ThreadId {
-        let process = self.process(process);
-        *self.threads.entry(id).or_insert_with(|| self.builder.thread(process, tid))
+    pub fn threads(&mut self, run: &Run) -> Vec<ThreadId> {
+        let builder = &mut self.builder;
+        let enter = || {
+            let processes =
+                run.processes.iter().map(|process| builder.process(process.pid, words(process.arguments())));
+            let processes: Vec<_> = processes.collect();
+            run.threads.iter().map(|thread| builder.thread(processes[thread.process], thread.tid)).collect()
+        };
+        self.threads.get_or_insert_with(enter).clone()
     }
 
     fn object(&mut self, module: ModuleId, symbols: &Rc<Symbols>) -> ObjectKey {
@@ -97,34 +77,10 @@ impl Recorder {
     }
 
     /// A function that a perf map lists, or the one for all other generated code.
-    pub fn generated_function(&mut self, listed: Option<(&Symbols, FunctionIndex)>) -> FunctionId {
+    pub fn generated_function(&mut self, listed: Option<&(u64, String)>) -> FunctionId {
         let object = self.builder.catalog.object(Object { path: JIT.into(), ..Object::default() });
-        self.builder.catalog.function(listed.map_or(Function::new(JIT, object), |(map, index)| Function {
-            address: Some(map.start(index)),
-            ..Function::new(map.name(Some(index)).to_string(), object)
-        }))
-    }
-
-    pub fn charge_context(&mut self, thread: ThreadId, context: ContextId, calls: u64, own: u64, is_last: bool) {
-        let sum = self.trees.get_or_insert_default().entry(thread).or_default();
-        let own = if is_last { 0 } else { own };
-        sum.instructions = sum.instructions.saturating_add(own);
-        sum.last = is_last.then_some(context).or(sum.last);
-        self.builder.charge_context(thread, context, calls, &[own]);
-    }
-
-    fn settle_tree(&mut self, thread: ThreadId, instructions: u64) -> Result<()> {
-        let Some(trees) = &mut self.trees else { return Ok(()) };
-        let sum = trees.remove(&thread).unwrap_or_default();
-        let rest = instructions.checked_sub(sum.instructions).ok_or(Error::Damaged("a trace exceeds its counters"))?;
-        if rest > 0 {
-            let context = sum.last.unwrap_or_else(|| {
-                let label = self.builder.catalog.label("[after the program ended]");
-                self.builder.context(thread, None, label, None)
-            });
-            self.builder.charge_context(thread, context, 0, &[rest]);
-        }
-        Ok(())
+        let (address, name) = listed.map_or((None, JIT), |(start, name)| (Some(*start), name));
+        self.builder.catalog.function(Function { address, ..Function::new(name, object) })
     }
 
     /// Adds the cost of each thread and each instruction.
@@ -136,11 +92,8 @@ impl Recorder {
         attribution: &mut Attribution,
         text: SourceText,
     ) -> Result<Recording> {
-        run.processes.iter().for_each(|process| _ = self.process(process));
-        for thread in &run.threads {
-            let id = self.thread(&run.processes[thread.process], thread.id, thread.tid);
+        for (id, thread) in self.threads(run).into_iter().zip(&run.threads) {
             self.builder.charge_thread(id, &thread.totals.figures());
-            self.settle_tree(id, thread.totals.instructions)?;
         }
         self.builder.run = recording::Run { processes: std::mem::take(&mut self.builder.run.processes), ..description };
         charge_instructions(&mut self, blocks, attribution)?;

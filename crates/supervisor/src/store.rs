@@ -1,4 +1,4 @@
-//! The supervisor's handle on the store. It is read and never mapped, so that holes cost nothing and nothing
+//! The supervisor's handle on the store. Counts are read and never mapped, so that holes cost nothing and nothing
 //! changes under the reader.
 
 use crate::error::{Error, Result};
@@ -111,7 +111,7 @@ impl Store {
         without_file_size_limit(|| self.file.write_all_at(bytes, offset))?.map_err(Error::system("answer the engine"))
     }
 
-    pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         self.file.read_exact_at(out, offset).map_err(Error::system(READING))
     }
 }

@@ -48,6 +48,10 @@ impl Assembler {
         self.begin_event();
         self.end_event(Gpr::RSP, function.tag(kind, address));
         self.store(slots::CURSOR, CURSOR);
+        if kind == Kind::Call {
+            // prefetchw [rcx + 1024], since the supervisor's processor had those lines last
+            self.with_u32(&[0x0f, 0x0d, 0x89], 1024);
+        }
         self.restore(Gpr::RAX);
     }
 

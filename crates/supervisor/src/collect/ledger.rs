@@ -85,7 +85,7 @@ impl Ledger {
             command
         };
         let forked = image.forked_from != 0;
-        let process = Process { id: image.id, pid: image.pid, command, forked, instructions: 0, still_running: false };
+        let process = Process { pid: image.pid, command, forked, instructions: 0, still_running: false };
         match self.images.insert(image.id, process) {
             None => Ok(()),
             Some(_) => Err(Error::Damaged("two processes have one id")),
@@ -102,8 +102,8 @@ impl Ledger {
     }
 
     /// Of a thread that has been opened.
-    pub fn process(&self, image: u64) -> &Process {
-        &self.images[&image]
+    pub fn pid(&self, image: u64) -> u64 {
+        self.images[&image].pid
     }
 
     pub fn credit(&mut self, thread: ThreadKey, sum: Sum) {

@@ -38,7 +38,7 @@ const MOST_EXECUTIONS_PER_NANOSECOND: u64 = 32;
 
 /// What the journals say of traces.
 pub enum News {
-    Opened { record: TraceOpened, process: Process },
+    Opened { record: TraceOpened, pid: u64 },
     Closed(SlabId),
     Question { trace: SlabId, module: ModuleId },
 }
@@ -199,7 +199,7 @@ impl Collector {
                 }
                 let TraceOpened { trace, image, tid, .. } = record;
                 self.ledger.open_thread(SlabOpened { slab: trace, image, thread: trace.0, tid })?;
-                self.news.push(News::Opened { record, process: self.ledger.process(image).clone() });
+                self.news.push(News::Opened { record, pid: self.ledger.pid(image) });
             }
             Record::TraceClosed(closed) => self.news.extend(journal.traces.take(&closed.trace).map(News::Closed)),
             Record::Question(Question { trace, module }) => {

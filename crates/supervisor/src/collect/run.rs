@@ -43,10 +43,8 @@ impl Totals {
 }
 
 /// One process running one program: a fork and an exec each begin another.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Process {
-    /// Unique in the run.
-    pub id: u64,
     pub pid: u64,
     /// The arguments, with a NUL after each.
     pub command: Rc<[u8]>,

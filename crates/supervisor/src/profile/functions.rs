@@ -1,6 +1,5 @@
 //! Numbers the functions of a run, for the engine to put in its events.
 
-use super::stack::Nature;
 use crate::collect::ModuleId;
 use crate::error::{Error, Result};
 use crate::record::Recorder;
@@ -15,11 +14,23 @@ use std::time::SystemTime;
 
 const MOST_REMEMBERED_ADDRESSES: usize = 1 << 20;
 
-/// Most functions never run, so each is named only when it does.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Ordinary,
+    /// It only leads to another function, which takes its place.
+    Stub,
+    /// The rarely used part of another function, whose frame it shares.
+    ColdPart,
+}
+
+/// A start and a name from a perf map.
+type Listed = Rc<(u64, String)>;
+
+/// Most functions never run, so each is entered into the recording only when it is needed.
 enum Identity {
-    Unnamed(ModuleId, FileOffset),
-    Named(FunctionId),
+    InModule(ModuleId, FileOffset),
+    Generated(Option<Listed>),
+    Entered(FunctionId),
 }
 
 pub struct Functions {
@@ -30,7 +41,7 @@ pub struct Functions {
     modules: HashMap<ModuleId, (Rc<Symbols>, u64)>,
     next_table: u64,
     generated: HashMap<(u64, u64), FunctionNumber>,
-    generated_by_id: HashMap<FunctionId, FunctionNumber>,
+    listed: HashMap<Listed, FunctionNumber>,
     /// By process id, for those that have been read since [`Self::forget_perf_maps`].
     perf_maps: HashMap<u64, Symbols>,
     started: SystemTime,
@@ -53,21 +64,22 @@ fn classify(name: Name) -> (Nature, Role) {
     }
 }
 
-impl Functions {
-    pub fn new(recorder: &mut Recorder) -> Self {
-        let unnamed = recorder.generated_function(None);
+impl Default for Functions {
+    fn default() -> Self {
         Self {
-            identities: vec![Identity::Named(unnamed)],
+            identities: vec![Identity::Generated(None)],
             natures: vec![Nature::Ordinary],
             modules: HashMap::default(),
             next_table: TABLES.start,
             generated: HashMap::default(),
-            generated_by_id: [(unnamed, FunctionNumber::GENERATED)].into_iter().collect(),
+            listed: HashMap::default(),
             perf_maps: HashMap::default(),
             started: SystemTime::now(),
         }
     }
+}
 
+impl Functions {
     fn add(&mut self, identity: Identity, nature: Nature) -> FunctionNumber {
         self.identities.push(identity);
         self.natures.push(nature);
@@ -83,7 +95,7 @@ impl Functions {
         while let Some(start) = next.map(FileOffset).filter(|start| start.0 < u64::MAX) {
             let (index, len) = symbols.locate(start);
             let (nature, role) = classify(symbols.name(index));
-            let function = *numbers.entry(index).or_insert_with(|| self.add(Identity::Unnamed(module, start), nature));
+            let function = *numbers.entry(index).or_insert_with(|| self.add(Identity::InModule(module, start), nature));
             table.push(Boundary { start, function, role: if index.is_some() { role } else { Role::GAP } });
             next = start.0.checked_add(len.max(1));
         }
@@ -99,23 +111,20 @@ impl Functions {
     }
 
     #[inline]
-    pub fn exists(&self, number: FunctionNumber) -> bool {
-        (number.0 as usize) < self.natures.len()
-    }
-
-    #[inline]
     pub fn nature(&self, number: FunctionNumber) -> Nature {
-        self.natures[number.0 as usize]
+        self.natures.get(number.0 as usize).copied().unwrap_or(Nature::Ordinary)
     }
 
-    pub fn id(&mut self, recorder: &mut Recorder, number: FunctionNumber) -> FunctionId {
-        let identity = &mut self.identities[number.0 as usize];
-        let id = match *identity {
-            Identity::Named(id) => id,
-            Identity::Unnamed(module, offset) => recorder.function(module, &self.modules[&module].0, offset),
+    pub fn id(&mut self, recorder: &mut Recorder, number: FunctionNumber) -> Result<FunctionId> {
+        let identity =
+            self.identities.get_mut(number.0 as usize).ok_or(Error::Damaged("an event names no function"))?;
+        let id = match identity {
+            Identity::Entered(id) => *id,
+            Identity::InModule(module, offset) => recorder.function(*module, &self.modules[module].0, *offset),
+            Identity::Generated(listed) => recorder.generated_function(listed.as_deref()),
         };
-        *identity = Identity::Named(id);
-        id
+        *identity = Identity::Entered(id);
+        Ok(id)
     }
 
     /// A JIT lists its code before running it, so a map that is read after the events were written is new enough.
@@ -123,15 +132,21 @@ impl Functions {
         self.perf_maps.clear();
     }
 
-    pub fn generated(&mut self, recorder: &mut Recorder, pid: u64, address: u64) -> FunctionNumber {
+    pub fn generated(&mut self, pid: u64, address: u64) -> FunctionNumber {
         if let Some(&known) = self.generated.get(&(pid, address)) {
             return known;
         }
         let map = self.perf_maps.entry(pid).or_insert_with(|| Symbols::load(&Module::Jit { pid, since: self.started }));
-        let id = recorder.generated_function(map.locate(FileOffset(address)).0.map(|index| (&*map, index)));
-        let number =
-            self.generated_by_id.get(&id).copied().unwrap_or_else(|| self.add(Identity::Named(id), Nature::Ordinary));
-        self.generated_by_id.insert(id, number);
+        let listed = map
+            .locate(FileOffset(address))
+            .0
+            .map(|index| Rc::new((map.start(index), map.name(Some(index)).to_string())));
+        let number = listed.map_or(FunctionNumber::GENERATED, |listed| {
+            let known = self.listed.get(&listed).copied();
+            let number =
+                known.unwrap_or_else(|| self.add(Identity::Generated(Some(Rc::clone(&listed))), Nature::Ordinary));
+            *self.listed.entry(listed).or_insert(number)
+        });
         if self.generated.len() == MOST_REMEMBERED_ADDRESSES {
             self.generated.clear();
         }

@@ -1,9 +1,12 @@
 //! `abacist profile`: builds each thread's calling-context tree from its trace, while the program runs.
 
+mod follower;
+mod forest;
 mod functions;
+mod ring;
 mod stack;
 mod traces;
-mod tree;
+mod trees;
 
 pub use traces::Traces;
 
@@ -26,11 +29,11 @@ pub fn run(options: &ProfileOptions) -> Outcome {
 
 fn record(options: &ProfileOptions) -> Result<(Recording, Ending)> {
     let command = &options.engine.command;
-    let (mut attribution, mut traces) =
-        (Attribution::default(), Traces::new(Recorder::with_trees(options.max_contexts)));
+    let (mut attribution, mut traces) = (Attribution::default(), Traces::new(options.max_contexts));
     let (_, ending, mut run, blocks) =
         execute(command, options.engine.settings(), &mut attribution, Some(&mut traces))?;
-    let (recorder, lost) = traces.finish();
+    let (mut recorder, lost) = (Recorder::with_trees(), traces.lost);
+    trees::record_trees(traces, &run, &mut recorder)?;
     if lost > 0 {
         run.notes.insert(format!(
             "Control came to a stack that the tree could not place, and began a new root there. Calls and own costs \

@@ -3,6 +3,8 @@
 //! Frames are told apart by the stack pointer, never by return addresses, which covers exceptions and `longjmp`. A
 //! stack that the thread leaves for another is set aside until the thread lands in it again.
 
+use super::forest::{Forest, Node};
+use super::functions::{Functions, Nature};
 use abacist_protocol::trace::FunctionNumber;
 use std::collections::BTreeMap;
 
@@ -18,26 +20,6 @@ const MOST_PARKED: usize = 1 << 17;
 /// Stacks that were never resumed may lie between a landing and its own.
 const PARKED_CANDIDATES: usize = 4;
 
-/// A context of the thread's tree.
-pub type Node = u32;
-/// The parent of the roots.
-pub const NO_NODE: Node = 0;
-
-pub trait Contexts {
-    fn child(&mut self, parent: Node, function: FunctionNumber) -> Node;
-    fn count_call(&mut self, node: Node);
-    fn nature(&self, function: FunctionNumber) -> Nature;
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nature {
-    Ordinary,
-    /// It only leads to another function, which takes its place.
-    Stub,
-    /// The rarely used part of another function, whose frame it shares.
-    ColdPart,
-}
-
 /// Where control has come to.
 #[derive(Clone, Copy)]
 pub struct Landing {
@@ -46,6 +28,14 @@ pub struct Landing {
     pub named: FunctionNumber,
     pub stack_pointer: u64,
     pub at_start: bool,
+}
+
+impl Landing {
+    #[inline]
+    fn frame(self, node: Node) -> Frame {
+        let Self { function, named, stack_pointer, .. } = self;
+        Frame { stack_pointer, node, function, named, by_indirect_jump: false }
+    }
 }
 
 /// Frames with one stack pointer are a chain of tail calls, and end together.
@@ -59,8 +49,8 @@ pub struct Frame {
     by_indirect_jump: bool,
 }
 
-#[derive(Default)]
 pub struct Stack {
+    root: Node,
     frames: Vec<Frame>,
     /// By the lowest stack pointer that they had.
     parked: BTreeMap<u64, Vec<Frame>>,
@@ -90,13 +80,39 @@ fn is_one_stack(frames: &[Frame]) -> bool {
 }
 
 impl Stack {
-    /// The stack of a child that goes on from these frames of another thread's.
-    pub fn inherit(frames: &[Frame], contexts: &mut impl Contexts) -> Self {
-        let mut stack = Self::default();
-        for frame in frames {
-            stack.frames.push(Frame { node: contexts.child(stack.node(), frame.named), ..*frame });
+    /// A child goes on from frames of another thread's.
+    pub fn new(root: Node, inherited: &[Frame], forest: &mut Forest) -> Self {
+        let mut stack = Self { root, frames: Vec::new(), parked: BTreeMap::new(), lost: 0 };
+        for frame in inherited {
+            stack.frames.push(Frame { node: forest.child(stack.node(), frame.named), ..*frame });
         }
         stack
+    }
+
+    pub fn visit_nodes(&mut self, visit: &mut dyn FnMut(&mut Node)) {
+        visit(&mut self.root);
+        self.frames.iter_mut().chain(self.parked.values_mut().flatten()).for_each(|frame| visit(&mut frame.node));
+    }
+
+    /// The usual case of [`Self::call`]. `None` means that it is another, and that nothing has changed.
+    #[inline(always)]
+    pub fn try_plain_call(&mut self, landing: Landing, forest: &mut Forest) -> Option<Node> {
+        let has_room = self.frames.len() < self.frames.capacity();
+        let top = self.frames.last().filter(|top| top.stack_pointer != landing.stack_pointer && has_room)?;
+        let node = forest.child(top.node, landing.named);
+        self.frames.push(landing.frame(node));
+        forest.count_call(node);
+        Some(node)
+    }
+
+    /// Likewise for [`Self::return_to`].
+    #[inline(always)]
+    pub fn try_plain_return(&mut self, landing: Landing) -> Option<Node> {
+        let &[.., caller, callee] = &self.frames[..] else { return None };
+        let is_plain = callee.stack_pointer + 8 == landing.stack_pointer
+            && caller.stack_pointer != callee.stack_pointer
+            && caller.function == landing.function;
+        is_plain.then(|| self.frames.pop()).and(Some(caller.node))
     }
 
     pub fn frames(&self) -> &[Frame] {
@@ -106,7 +122,7 @@ impl Stack {
     /// The context that is running.
     #[inline]
     pub fn node(&self) -> Node {
-        self.frames.last().map_or(NO_NODE, |top| top.node)
+        self.frames.last().map_or(self.root, |top| top.node)
     }
 
     pub fn clear(&mut self) {
@@ -114,13 +130,12 @@ impl Stack {
     }
 
     #[inline]
-    pub fn push(&mut self, landing: Landing, contexts: &mut impl Contexts) -> Node {
-        let Landing { function, named, stack_pointer, .. } = landing;
-        let node = contexts.child(self.node(), named);
-        if self.frames.len() == DEEPEST {
+    pub fn push(&mut self, landing: Landing, forest: &mut Forest) -> Node {
+        let node = forest.child(self.node(), landing.named);
+        if self.frames.len() >= DEEPEST {
             self.frames.drain(..DEEPEST / 2);
         }
-        self.frames.push(Frame { stack_pointer, node, function, named, by_indirect_jump: false });
+        self.frames.push(landing.frame(node));
         node
     }
 
@@ -130,31 +145,31 @@ impl Stack {
     }
 
     #[inline]
-    pub fn call(&mut self, landing: Landing, contexts: &mut impl Contexts) {
+    pub fn call(&mut self, landing: Landing, forest: &mut Forest) {
         // A frame whose return address has been overwritten was left in some unseen way.
         self.pop_chain_at(landing.stack_pointer);
-        let node = self.push(landing, contexts);
-        contexts.count_call(node);
+        let node = self.push(landing, forest);
+        forest.count_call(node);
     }
 
     #[inline]
-    pub fn return_to(&mut self, landing: Landing, contexts: &mut impl Contexts) {
+    pub fn return_to(&mut self, landing: Landing, forest: &mut Forest, functions: &Functions) {
         let depth = self.frames.len();
         self.pop_chain_at(landing.stack_pointer.wrapping_sub(8));
         if self.frames.len() == depth || self.frames.last().is_none_or(|top| top.function != landing.function) {
-            self.jump(landing, false, contexts);
+            self.jump(landing, false, forest, functions);
         }
     }
 
-    pub fn jump(&mut self, landing: Landing, is_indirect: bool, contexts: &mut impl Contexts) {
+    pub fn jump(&mut self, landing: Landing, is_indirect: bool, forest: &mut Forest, functions: &Functions) {
         let top = self.frames.last();
-        let is_cold = |function| contexts.nature(function) == Nature::ColdPart;
+        let is_cold = |function| functions.nature(function) == Nature::ColdPart;
         let shares_frame = is_cold(landing.named) || top.is_some_and(|top| is_cold(top.named));
         let below_top = top.and_then(|top| top.stack_pointer.checked_sub(landing.stack_pointer));
         if below_top.is_some_and(|depth| depth <= if shares_frame { LARGEST_FRAME } else { NEAR }) {
             let may_switch = below_top != Some(0) && self.parked.contains_key(&landing.stack_pointer.wrapping_sub(8));
             if !(may_switch && self.switch_to_parked(landing)) {
-                self.go_sideways(landing, is_indirect, contexts);
+                self.go_sideways(landing, is_indirect, forest, functions);
             }
         } else if let Some(depth) = depth_of(&self.frames, landing, u64::MAX) {
             self.unwind(depth);
@@ -163,13 +178,13 @@ impl Stack {
             self.depth_around(landing.stack_pointer).filter(|_| shares_frame || !landing.at_start)
         {
             self.unwind(depth);
-            self.go_sideways(landing, is_indirect, contexts);
+            self.go_sideways(landing, is_indirect, forest, functions);
         } else {
             self.lost += u64::from(!landing.at_start && !self.frames.is_empty());
             self.park();
-            let root = self.push(landing, contexts);
+            let root = self.push(landing, forest);
             if landing.at_start {
-                contexts.count_call(root);
+                forest.count_call(root);
             }
         }
     }
@@ -192,11 +207,11 @@ impl Stack {
     }
 
     /// A tail call, or a jump between the parts of a function.
-    fn go_sideways(&mut self, landing: Landing, mut is_indirect: bool, contexts: &mut impl Contexts) {
+    fn go_sideways(&mut self, landing: Landing, mut is_indirect: bool, forest: &mut Forest, functions: &Functions) {
         let Some(&Frame { stack_pointer, .. }) = self.frames.last() else { return };
         let is_generated = landing.function == FunctionNumber::GENERATED;
         let is_call = landing.at_start || is_generated && landing.stack_pointer == stack_pointer;
-        if let Some(stub) = self.frames.pop_if(|top| contexts.nature(top.named) == Nature::Stub) {
+        if let Some(stub) = self.frames.pop_if(|top| functions.nature(top.named) == Nature::Stub) {
             is_indirect = stub.by_indirect_jump;
         }
         let chain = self.frames.iter().rev().take_while(|frame| frame.stack_pointer == stack_pointer);
@@ -210,11 +225,11 @@ impl Stack {
             if is_dispatch || chain.count() >= LONGEST_TAIL_CHAIN {
                 self.frames.pop();
             }
-            self.push(Landing { stack_pointer, ..landing }, contexts);
+            self.push(Landing { stack_pointer, ..landing }, forest);
             self.frames.last_mut().into_iter().for_each(|top| top.by_indirect_jump = is_indirect);
         }
         if is_call {
-            contexts.count_call(self.node());
+            forest.count_call(self.node());
         }
     }
 
@@ -246,16 +261,16 @@ impl Stack {
     }
 
     /// After a signal handler, which may have changed where the thread goes on.
-    pub fn resume(&mut self, landing: Landing, contexts: &mut impl Contexts) {
+    pub fn resume(&mut self, landing: Landing, forest: &mut Forest, functions: &Functions) {
         self.frames.clear();
         let nearby = landing.stack_pointer.saturating_sub(HANDLER_REACH)..=landing.stack_pointer + HANDLER_REACH;
         let interrupted =
             self.parked.range(nearby).map(|(&key, _)| key).min_by_key(|key| key.abs_diff(landing.stack_pointer));
         self.frames = interrupted.and_then(|key| self.parked.remove(&key)).unwrap_or_default();
         if landing.at_start && interrupted.is_some_and(|key| landing.stack_pointer < key) {
-            self.call(landing, contexts);
+            self.call(landing, forest);
         } else if self.frames.last().is_none_or(|top| top.function != landing.function) {
-            self.jump(landing, false, contexts);
+            self.jump(landing, false, forest, functions);
         }
     }
 }

@@ -6,7 +6,6 @@ use serde_json::json;
 
 fn report(command: &[OsString]) -> Report<'_> {
     let process = |pid, command: &[u8], instructions, still_running| Process {
-        id: pid,
         pid,
         command: command.into(),
         forked: false,

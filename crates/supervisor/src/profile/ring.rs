@@ -1,0 +1,67 @@
+//! The reading end of one thread's ring.
+
+use crate::error::{Error, Result};
+use crate::os::SharedWords;
+use crate::store::Store;
+use abacist_protocol::store::SlabId;
+use abacist_protocol::trace::{CHUNK_BYTES, CHUNKS, Event, HEADER_BYTES, TraceHeader};
+use std::mem::offset_of;
+use std::os::fd::AsFd;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const RING_BYTES: u64 = CHUNKS * CHUNK_BYTES;
+const EVENT_BYTES: u64 = size_of::<Event>() as u64;
+/// No batch has more events.
+pub const BATCH: usize = 4096;
+
+pub struct Ring {
+    memory: SharedWords,
+    /// In bytes.
+    read: u64,
+}
+
+impl Ring {
+    pub fn open(store: &Store, trace: SlabId) -> Result<Self> {
+        let memory = SharedWords::map(store.as_fd(), trace.offset(), (HEADER_BYTES + RING_BYTES) as usize);
+        Ok(Self { memory: memory.map_err(Error::system("map a thread's trace"))?, read: 0 })
+    }
+
+    fn field(&self, offset: usize) -> &AtomicU64 {
+        &self.memory.words()[offset / 8]
+    }
+
+    pub fn header(&self) -> TraceHeader {
+        let words: [u64; size_of::<TraceHeader>() / 8] =
+            std::array::from_fn(|index| self.field(8 * index).load(Acquire));
+        bytemuck::cast(words)
+    }
+
+    pub fn answer(&self, answer: u64) {
+        self.field(offset_of!(TraceHeader, answer)).store(answer, Release);
+    }
+
+    /// How far there are events. Looking into the chunk that is being written slows the thread.
+    pub fn end(&self, with_open_chunk: bool) -> Result<u64> {
+        let end = match with_open_chunk {
+            true => self.header().written(),
+            false => self.field(offset_of!(TraceHeader, produced)).load(Acquire).saturating_mul(CHUNK_BYTES),
+        };
+        let is_possible = end.saturating_sub(self.read) <= RING_BYTES && end.is_multiple_of(EVENT_BYTES);
+        is_possible.then_some(end).ok_or(Error::Damaged("a trace holds more than its ring can"))
+    }
+
+    /// The next events before `end`, if there are any. Asking says that the last batch has been used.
+    pub fn next_batch(&mut self, end: u64) -> Option<impl Iterator<Item = Event>> {
+        let consumed = self.field(offset_of!(TraceHeader, consumed));
+        if consumed.load(Relaxed) != self.read / CHUNK_BYTES {
+            consumed.store(self.read / CHUNK_BYTES, Release);
+        }
+        let len =
+            end.saturating_sub(self.read).min(CHUNK_BYTES - self.read % CHUNK_BYTES).min(BATCH as u64 * EVENT_BYTES);
+        let start = HEADER_BYTES + self.read % RING_BYTES;
+        self.read += len;
+        let (events, _) = self.memory.words()[start as usize / 8..][..len as usize / 8].as_chunks();
+        (len > 0).then(|| events.iter().map(|[low, high]| Event([low.load(Relaxed), high.load(Relaxed)])))
+    }
+}

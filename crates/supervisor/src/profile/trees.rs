@@ -1,0 +1,46 @@
+//! Enters the forest into a recording.
+
+use super::Traces;
+use super::forest::Place;
+use crate::collect::Run;
+use crate::error::Result;
+use crate::record::Recorder;
+use abacist_recording::ContextId;
+use foldhash::HashMap;
+
+/// Holds what a thread counted after its trace was last read: it was killed within a block, or it still runs.
+const UNTRACED: &str = "[after the trace]";
+
+pub fn record_trees(mut traces: Traces, run: &Run, recorder: &mut Recorder) -> Result<()> {
+    let ids = recorder.threads(run);
+    let indices: HashMap<u64, usize> =
+        run.threads.iter().enumerate().map(|(index, thread)| (thread.id, index)).collect();
+    let mut uncharged: Vec<u64> = run.threads.iter().map(|thread| thread.totals.instructions).collect();
+    // By node: the thread's index, and the context unless it is the root.
+    let mut entered: Vec<(u32, Option<ContextId>)> = vec![(0, None); traces.forest.node_limit()];
+    for context in traces.forest.contexts() {
+        let (parent, function) = match context.place {
+            Place::Root { thread } => {
+                entered[context.node as usize].0 = indices[&traces.thread_ids[thread as usize]] as u32;
+                continue;
+            }
+            Place::Called { parent, function } | Place::Merged { parent, function } => (parent, function),
+        };
+        let (index, mut parent) = entered[parent as usize];
+        let (thread, function) = (ids[index as usize], traces.functions.id(recorder, function)?);
+        if let Place::Merged { .. } = context.place {
+            parent = Some(recorder.builder.mark(thread, parent));
+        }
+        let id = recorder.builder.context(thread, parent, function, None);
+        let own = context.own.min(uncharged[index as usize]);
+        uncharged[index as usize] -= own;
+        recorder.builder.charge_context(thread, id, context.calls, &[own]);
+        entered[context.node as usize] = (index, Some(id));
+    }
+    for (&thread, instructions) in ids.iter().zip(uncharged).filter(|&(_, instructions)| instructions > 0) {
+        let label = recorder.builder.catalog.label(UNTRACED);
+        let context = recorder.builder.context(thread, None, label, None);
+        recorder.builder.charge_context(thread, context, 0, &[instructions]);
+    }
+    Ok(())
+}
