@@ -30,14 +30,16 @@ pub struct TraceHeader {
     pub cache_line_gap: [u64; 13],
     /// How many chunks it has filled.
     pub produced: u64,
-    /// How many of them the supervisor has read.
+    /// How many bytes of events had surely reached memory at the thread's last system call.
+    pub settled: u64,
+    /// How many chunks the supervisor has read.
     pub consumed: u64,
     /// The latest answer: the table's offset in the store in the low half, and its length in the high. 0 for none.
     pub answer: u64,
 }
 
 impl TraceHeader {
-    /// How many bytes of events there have been. Too few while the thread turns to another chunk.
+    /// How many bytes of events there have been, though the last may not be in memory while the thread lives. Too few while the thread turns to another chunk.
     pub fn written(&self) -> u64 {
         let in_chunk = self.cursor.wrapping_sub(self.ring).wrapping_sub(self.produced % CHUNKS * CHUNK_STRIDE);
         self.produced.saturating_mul(CHUNK_BYTES).saturating_add(if in_chunk <= CHUNK_BYTES { in_chunk } else { 0 })

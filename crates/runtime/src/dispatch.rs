@@ -92,6 +92,7 @@ pub fn entered(thread: &Thread, context: &mut Context) {
         }
         ExitKind::Service { service, len } => {
             drop(space);
+            Trace::of(thread).into_iter().for_each(Trace::settle);
             let happened = services::perform(thread, context, service).is_some();
             space = space::lock();
             if !happened {

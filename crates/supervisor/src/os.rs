@@ -32,3 +32,12 @@ impl SharedWords {
         unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / size_of::<AtomicU64>()) }
     }
 }
+
+pub fn prefer_huge_pages<T>(memory: &[T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let range = memory.as_ptr_range();
+    let skipped = range.start.addr().next_multiple_of(HUGE_PAGE) - range.start.addr();
+    let len = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the range lies within the slice, or is empty, and this advice changes no contents.
+    unsafe { libc::madvise(range.start.wrapping_byte_add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+}

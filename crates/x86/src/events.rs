@@ -2,6 +2,9 @@
 //!
 //! An event is written where control arrives, so that code knows its function whatever branch led there. It never
 //! tests for room: the store that runs off a chunk faults, and the engine moves rcx on.
+//!
+//! The stores bypass the cache. Ordinary ones would each wait for a line that the supervisor's processor has read,
+//! which takes three times as long.
 
 use crate::assembler::Assembler;
 use crate::slots::{self, Gpr};
@@ -48,23 +51,20 @@ impl Assembler {
         self.begin_event();
         self.end_event(Gpr::RSP, function.tag(kind, address));
         self.store(slots::CURSOR, CURSOR);
-        if kind == Kind::Call {
-            // prefetchw [rcx + 1024], since the supervisor's processor had those lines last
-            self.with_u32(&[0x0f, 0x0d, 0x89], 1024);
-        }
         self.restore(Gpr::RAX);
     }
 
     fn begin_event(&mut self) {
         self.load(Gpr::RAX, slots::TOTAL);
-        // mov [rcx], rax
-        self.bytes(&[0x48, 0x89, 0x01]);
+        // movnti [rcx], rax
+        self.bytes(&[0x48, 0x0f, 0xc3, 0x01]);
     }
 
     fn end_event(&mut self, value: Gpr, tag: Tag) {
-        // mov [rcx + 6], value; mov dword [rcx + 12], tag
-        self.bytes(&[0x48, 0x89, 0x41 | value.0 << 3, Event::VALUE_AT]);
-        self.with_u32(&[0xc7, 0x41, Event::TAG_AT], tag.0);
+        // movnti [rcx + 6], value; mov eax, tag; movnti [rcx + 12], eax
+        self.bytes(&[0x48, 0x0f, 0xc3, 0x41 | value.0 << 3, Event::VALUE_AT]);
+        self.set(Gpr::RAX, tag.0.into());
+        self.bytes(&[0x0f, 0xc3, 0x41, Event::TAG_AT]);
         self.add(CURSOR, EVENT_BYTES);
     }
 

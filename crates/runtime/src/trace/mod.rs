@@ -17,7 +17,7 @@ use abacist_protocol::store::SlabId;
 use abacist_protocol::trace::{CHUNK_BYTES, CHUNK_STRIDE, CHUNKS, Event, HEADER_BYTES, Kind, Tag, TraceHeader};
 use abacist_x86::events::Function;
 use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 /// How many short sleeps pass between two looks for the supervisor.
 const PATIENCE: u32 = 64;
@@ -46,6 +46,7 @@ impl<'a> Trace<'a> {
         let trace = SlabId(journal::lock().new_id());
         if keeps_stack {
             self.write(trace.0, Tag::plain(Kind::Fork));
+            self.settle();
         }
         TraceOpened { trace, parent: SlabId(if keeps_stack { self.thread.account.id() } else { 0 }), image: 0, tid: 0 }
     }
@@ -69,6 +70,14 @@ impl<'a> Trace<'a> {
         if self.thread.account.id() != 0 {
             journal::lock().append(TraceClosed { trace: SlabId(self.thread.account.id()) }, &[]);
         }
+    }
+
+    /// Lets the supervisor read all events so far.
+    pub fn settle(self) {
+        let [cursor, produced] = [field!(self, cursor), field!(self, produced)].map(|field| field.load(Relaxed));
+        let header = TraceHeader { cursor, produced, ring: self.ring.start, ..bytemuck::Zeroable::zeroed() };
+        // A swap is a fence for translated code's stores too.
+        field!(self, settled).swap(header.written(), SeqCst);
     }
 
     pub fn add_to_total(self, instructions: i64) {
@@ -101,7 +110,7 @@ impl<'a> Trace<'a> {
         if cursor != start_of(produced - 1) + CHUNK_BYTES {
             return None;
         }
-        field!(self, produced).store(produced, Release);
+        field!(self, produced).swap(produced, SeqCst);
         field!(self, cursor).store(start_of(produced), Release);
         self.wait_for(field!(self, consumed), |consumed| produced < consumed + CHUNKS);
         Some(start_of(produced))

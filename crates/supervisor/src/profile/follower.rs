@@ -66,7 +66,7 @@ impl Follower {
         functions: &mut Functions,
         on_fork: &mut dyn FnMut(u64, &[Frame]),
     ) -> Result<()> {
-        let kind = event.tag().kind().ok_or(Error::Damaged("an event is of no known kind"))?;
+        let Some(kind) = event.tag().kind() else { return Err(Error::Damaged("an event is of no known kind")) };
         let (stack, mut landing) = (&mut self.stack, landing(event));
         if landing.function == FunctionNumber::GENERATED && kind.is_transfer() && kind != Kind::Return {
             landing.named = functions.generated(self.pid, self.operand);

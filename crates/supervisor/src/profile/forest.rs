@@ -67,9 +67,17 @@ pub struct Forest {
     merge_at: usize,
 }
 
+/// Lookups land all over it, so small pages would cost a TLB miss each.
+fn empty_table(len: usize) -> Vec<Slot> {
+    let mut table = Vec::with_capacity(len);
+    crate::os::prefer_huge_pages(table.spare_capacity_mut());
+    table.resize(len, Slot::default());
+    table
+}
+
 impl Forest {
     pub fn new(limit: usize) -> Self {
-        Self { slots: vec![Slot::default(); SMALLEST_TABLE], order: Vec::new(), limit, merge_at: limit }
+        Self { slots: empty_table(SMALLEST_TABLE), order: Vec::new(), limit, merge_at: limit }
     }
 
     #[inline]
@@ -137,7 +145,7 @@ impl Forest {
     #[cold]
     fn rebuild(&mut self, room: usize, mut in_use: impl FnMut(&mut dyn FnMut(&mut Node))) {
         let merges = self.order.len() > self.merge_at;
-        let table = vec![Slot::default(); (2 * (self.order.len() + room)).next_power_of_two()];
+        let table = empty_table((2 * (self.order.len() + room)).next_power_of_two());
         let (mut old, order) = (std::mem::replace(&mut self.slots, table), std::mem::take(&mut self.order));
 
         // From here on nodes go by their place in `order`, so that most steps read memory in sequence.

@@ -31,7 +31,7 @@ impl Ring {
         &self.memory.words()[offset / 8]
     }
 
-    pub fn header(&self) -> TraceHeader {
+    fn header(&self) -> TraceHeader {
         let words: [u64; size_of::<TraceHeader>() / 8] =
             std::array::from_fn(|index| self.field(8 * index).load(Acquire));
         bytemuck::cast(words)
@@ -41,14 +41,19 @@ impl Ring {
         self.field(offset_of!(TraceHeader, answer)).store(answer, Release);
     }
 
-    /// How far there are events. Looking into the chunk that is being written slows the thread.
-    pub fn end(&self, with_open_chunk: bool) -> Result<u64> {
-        let end = match with_open_chunk {
-            true => self.header().written(),
-            false => self.field(offset_of!(TraceHeader, produced)).load(Acquire).saturating_mul(CHUNK_BYTES),
-        };
+    /// How far there are events to read.
+    pub fn end(&self, has_ended: bool) -> Result<u64> {
+        let [produced, settled] = [offset_of!(TraceHeader, produced), offset_of!(TraceHeader, settled)]
+            .map(|at| self.field(at).load(Acquire));
+        let end = if has_ended { self.header().written() } else { settled.max(produced.saturating_mul(CHUNK_BYTES)) };
         let is_possible = end.saturating_sub(self.read) <= RING_BYTES && end.is_multiple_of(EVENT_BYTES);
         is_possible.then_some(end).ok_or(Error::Damaged("a trace holds more than its ring can"))
+    }
+
+    /// The thread's total, unless there are events before it that have not been read.
+    pub fn final_total(&self) -> Option<u64> {
+        let total = self.header().total;
+        (self.header().written() <= self.read).then_some(total)
     }
 
     /// The next events before `end`, if there are any. Asking says that the last batch has been used.

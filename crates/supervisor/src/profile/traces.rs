@@ -56,8 +56,6 @@ impl Traces {
         let mut was_busy = !news.is_empty();
         news.into_iter().try_for_each(|news| self.take_in(news, collector, attribution))?;
 
-        let unstarted = self.open.iter().filter(|(id, _)| !self.followers.contains_key(id));
-        let awaited: Vec<u64> = unstarted.map(|(_, trace)| trace.parent).collect();
         for (id, mut trace) in std::mem::take(&mut self.open) {
             if !self.followers.contains_key(&id)
                 && (self.forks.contains_key(&id) || !self.open.contains_key(&trace.parent))
@@ -66,13 +64,13 @@ impl Traces {
             }
             let is_final = is_last || trace.is_closed;
             if self.followers.contains_key(&id) {
-                was_busy |= self.read(id, &mut trace.ring, is_final || awaited.contains(&id))?;
+                was_busy |= self.read(id, &mut trace.ring, trace.is_closed)?;
             }
             let Some(follower) = is_final.then(|| self.followers.remove(&id)).flatten() else {
                 self.open.insert(id, trace);
                 continue;
             };
-            follower.finish(trace.ring.header().total, &mut self.forest);
+            trace.ring.final_total().into_iter().for_each(|total| follower.finish(total, &mut self.forest));
             self.lost += follower.stack.lost;
             if trace.is_closed {
                 collector.store().release_slab(SlabId(id));
@@ -112,8 +110,8 @@ impl Traces {
     }
 
     /// Returns whether there were any events.
-    fn read(&mut self, id: u64, ring: &mut Ring, with_open_chunk: bool) -> Result<bool> {
-        let (end, mut had_events) = (ring.end(with_open_chunk)?, false);
+    fn read(&mut self, id: u64, ring: &mut Ring, has_ended: bool) -> Result<bool> {
+        let (end, mut had_events) = (ring.end(has_ended)?, false);
         self.functions.forget_perf_maps();
         while let Some(events) = ring.next_batch(end) {
             self.make_room(BATCH);
