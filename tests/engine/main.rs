@@ -10,6 +10,7 @@ mod job_control;
 mod lifetime;
 mod load;
 mod oracle;
+mod profile;
 mod real_programs;
 mod sandbox;
 mod suites;
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
         transparency::trials,
         interrupted::trials,
         differential::trials,
+        profile::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

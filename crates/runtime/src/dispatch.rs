@@ -76,6 +76,14 @@ pub fn entered(thread: &Thread, context: &mut Context) {
             context[Gpr::RSP] += 8;
             Way { arrival: Arrival::Call, exit: Some(id), origin: None }
         }
+        ExitKind::BareCall => {
+            space.expect_bare_return(exit.target);
+            Way {
+                arrival: if origin.is_some() { Arrival::BareCall } else { Arrival::Plain },
+                exit: Some(id),
+                origin: None,
+            }
+        }
         ExitKind::Goroutine => {
             thread.pc.set(target);
             if let Some(trace) = Trace::of(thread) {

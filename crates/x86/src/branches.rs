@@ -26,6 +26,7 @@ use abacist_protocol::trace::{Kind, Role};
 use abacist_protocol::{CacheAddress, GuestAddress};
 
 pub const STUB_LEN: usize = 16;
+const POP_RCX: u8 = 0x59;
 
 /// The code, to be placed `at`, that takes an unlinked exit to the engine.
 pub fn exit_stub(host: &Host, at: CacheAddress, exit: u32, engine: CacheAddress) -> [u8; STUB_LEN] {
@@ -51,6 +52,7 @@ impl Assembler {
         match arrival {
             Arrival::Plain => {}
             Arrival::Crossing => self.lone_event(Kind::Jump, guest),
+            Arrival::BareCall => self.lone_event(Kind::Call, guest),
             Arrival::Call => {
                 self.add(Gpr::RSP, 8);
                 self.lone_event(Kind::Call, guest);
@@ -71,7 +73,7 @@ impl Assembler {
             self.add(Gpr::RSP, 8);
         }
         match kind {
-            Indirect::Return => self.bytes(&[0x59]),
+            Indirect::Return => self.bytes(&[POP_RCX]),
             Indirect::Jump | Indirect::Call => self.load(Gpr::RCX, slots::TARGET),
         }
         self.compare_rcx(guest.0);
@@ -153,6 +155,15 @@ impl Assembler {
         self.through_table(6, Indirect::Return);
         self.bytes(&[0xc3]);
         self.forget_spill(Gpr::RCX);
+    }
+
+    pub fn bare_return(&mut self, source: u16) {
+        self.spill(Gpr::RCX);
+        self.mark(source, Stage::Before);
+        self.bytes(&[POP_RCX]);
+        self.store(slots::TARGET, Gpr::RCX);
+        self.hash_target(Gpr::RCX);
+        self.indirect_jump();
     }
 
     /// `movzx ecx, target`

@@ -7,6 +7,7 @@
 extern crate alloc;
 
 mod assembler;
+pub mod bare;
 mod branches;
 mod check;
 pub mod classify;

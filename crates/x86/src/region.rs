@@ -24,6 +24,8 @@ pub enum Arrival {
     Plain,
     /// In a traced run, by a direct jump from another function.
     Crossing,
+    /// In a traced run, by a [bare](crate::bare) call.
+    BareCall,
     /// By a real `call`, whose return address is to be discarded.
     Call,
     Indirect(Indirect),
@@ -35,7 +37,7 @@ impl Arrival {
         Some(match self {
             Self::Plain => return None,
             Self::Crossing => Kind::Jump,
-            Self::Call | Self::Indirect(Indirect::Call) => Kind::Call,
+            Self::Call | Self::BareCall | Self::Indirect(Indirect::Call) => Kind::Call,
             Self::Indirect(Indirect::Return) => Kind::Return,
             Self::Indirect(Indirect::Jump) => Kind::IndirectJump,
         })
@@ -56,6 +58,7 @@ pub enum Service {
 pub enum ExitKind {
     Jump,
     Call,
+    BareCall,
     /// The target is the next instruction, and this one is `len` bytes long.
     Service {
         service: Service,

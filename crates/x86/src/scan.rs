@@ -3,6 +3,7 @@
 //! The scan runs straight through conditional branches and calls, which keeps the compiler's layout and spares
 //! trips to the engine.
 
+use crate::bare;
 use crate::classify::Classifier;
 use crate::region::Service;
 use crate::segment;
@@ -29,6 +30,9 @@ pub(crate) enum Flow {
     IndirectJump,
     IndirectCall,
     Return,
+    /// See [`crate::bare`].
+    BareCall,
+    BareReturn,
     /// Faults, or traps when it is done.
     Trap,
     Transaction,
@@ -83,6 +87,17 @@ pub(crate) fn scan(
             Err(reason) if out.is_empty() => return Err(reason),
             // It may never run, so it is left for a region of its own.
             Err(_) => break,
+        };
+        let flow = match flow {
+            Flow::Call => match bare::is_bare_call(&request.source[decoder.position()..]) {
+                None if !out.is_empty() => break,
+                Some(true) => Flow::BareCall,
+                _ => flow,
+            },
+            Flow::Return if instruction.op_count() == 0 && existing.is_bare_return(GuestAddress(instruction.ip())) => {
+                Flow::BareReturn
+            }
+            _ => flow,
         };
         // Padding after a call says that the callee does not return.
         let follows_call = out.last().is_some_and(|last| matches!(last.flow, Flow::Call | Flow::IndirectCall));

@@ -44,6 +44,7 @@ pub struct Request<'a> {
 /// What the cache already holds.
 pub trait Existing {
     fn has_block(&self, address: GuestAddress) -> bool;
+    fn is_bare_return(&self, address: GuestAddress) -> bool;
     /// A call must have one sequence only: the table holds one pad for its return address, and returns to any
     /// other would always be mispredicted.
     fn call_sequence(&self, site: CallSite, return_address: GuestAddress) -> Option<CacheAddress>;
@@ -251,6 +252,11 @@ impl Translator {
                 }
                 self.code.return_(source, if instruction.op_count() == 0 { 0 } else { instruction.immediate16() });
             }
+            Flow::BareCall => {
+                self.code.push_constant(next.0);
+                self.code.exit(JMP, ExitKind::BareCall, GuestAddress(instruction.near_branch64()));
+            }
+            Flow::BareReturn => self.code.bare_return(source),
             Flow::Transaction => {
                 // Begun and aborted at once: a rollback would undo counts. Without RTM it faults, as natively.
                 self.code.bytes(&[0xc7, 0xf8, 3, 0, 0, 0, 0xc6, 0xf8, 0]);

@@ -19,14 +19,22 @@ pub fn abacist() -> PathBuf {
 pub struct Mode {
     pub name: &'static str,
     flags: &'static [&'static str],
+    /// The command is `profile`.
+    traces: bool,
 }
 
 impl Mode {
-    pub const DEFAULT: Self = Self { name: "default", flags: &[] };
-    pub const GENERIC: Self = Self { name: "generic", flags: &["--generic-templates"] };
-    pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"] };
-    pub const TEMPLATES: [Self; 2] = [Self::DEFAULT, Self::GENERIC];
-    pub const ALL: [Self; 3] = [Self::DEFAULT, Self::GENERIC, Self::SMALL_CACHE];
+    pub const DEFAULT: Self = Self { name: "default", flags: &[], traces: false };
+    pub const GENERIC: Self = Self { name: "generic", flags: &["--generic-templates"], traces: false };
+    pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"], traces: false };
+    pub const PROFILE: Self = Self { name: "profile", flags: &[], traces: true };
+    pub const CRAMPED_PROFILE: Self = Self {
+        name: "cramped_profile",
+        flags: &["--generic-templates", "--cache-bytes", "262144", "--max-contexts", "8"],
+        traces: true,
+    };
+    pub const TEMPLATES: [Self; 3] = [Self::DEFAULT, Self::GENERIC, Self::PROFILE];
+    pub const ALL: [Self; 4] = [Self::DEFAULT, Self::GENERIC, Self::SMALL_CACHE, Self::CRAMPED_PROFILE];
 }
 
 /// One run of `abacist count`, and the place where its report goes.
@@ -53,9 +61,16 @@ impl Count {
         self.output.join("report.json")
     }
 
+    pub fn recording_path(&self) -> PathBuf {
+        self.output.join("abacist.out")
+    }
+
     pub fn wrap(&self, job: Job) -> Job {
-        let count = Job::new(&self.executable).args(["count", "--per-thread", "--json"]).arg(self.report_path());
-        job.under(&count.args(self.mode.flags).arg("--"))
+        let command = match self.mode.traces {
+            true => Job::new(&self.executable).args(["profile", "--no-source", "-o"]).arg(self.recording_path()),
+            false => Job::new(&self.executable).args(["count", "--per-thread"]),
+        };
+        job.under(&command.arg("--json").arg(self.report_path()).args(self.mode.flags).arg("--"))
     }
 
     /// Reads the report, and checks what holds for every report.
@@ -64,7 +79,8 @@ impl Count {
         let report: Report = serde_json::from_slice(&json).unwrap_or_else(|error| panic!("bad report: {error}"));
         let total = report.instructions();
         assert_eq!(report.schema, 1);
-        assert_eq!(report.exit_status, outcome.status, "the status in the report");
+        let status = report.exit_status.or_else(|| Some(report.runs.first()?.exit_status));
+        assert_eq!(status, Some(outcome.status), "the status in the report");
         assert_eq!(report.functions.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the functions");
         assert_eq!(report.processes.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the processes");
         assert_eq!(report.threads.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the threads");
@@ -100,9 +116,17 @@ pub struct Report {
     pub functions: Vec<Function>,
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
-    exit_status: i32,
+    exit_status: Option<i32>,
     pub signal: Option<i32>,
+    #[serde(default)]
     pub unfollowed: Vec<Unfollowed>,
+    #[serde(default)]
+    runs: Vec<Run>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Run {
+    exit_status: i32,
 }
 
 impl Report {
@@ -125,6 +149,7 @@ impl Report {
 pub struct Function {
     pub name: String,
     pub object: PathBuf,
+    pub calls: Option<u64>,
     pub instructions: u64,
 }
 

@@ -8,10 +8,11 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-const KEYS: [&str; 19] = [
+const KEYS: [&str; 22] = [
     "args",
     "branches",
     "build",
+    "calls",
     "compiler",
     "conditional_branches",
     "function",
@@ -19,7 +20,9 @@ const KEYS: [&str; 19] = [
     "loads",
     "message",
     "needs",
+    "never",
     "once",
+    "path",
     "per_round",
     "per_signal",
     "processes",

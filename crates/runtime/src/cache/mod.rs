@@ -20,7 +20,7 @@ use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::region::{Arrival, Block, CallSite, ExitKind, Indirect};
 use abacist_x86::state_map::Point;
 use abacist_x86::{Existing, Host, MAX_CODE, Region, Request};
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::Range;
 use entries::Entries;
@@ -90,6 +90,7 @@ pub struct Cache {
     pads: Pads,
     /// For each page, the latest region that starts on it.
     pages: BTreeMap<GuestAddress, RegionId>,
+    bare_returns: BTreeSet<GuestAddress>,
     /// A dependant, and the next in its list.
     dependencies: Vec<(RegionId, Option<u32>)>,
 }
@@ -118,6 +119,7 @@ impl Cache {
             entries: Entries::default(),
             pads,
             pages: BTreeMap::new(),
+            bare_returns: BTreeSet::new(),
             dependencies: Vec::new(),
         }
     }
@@ -233,7 +235,7 @@ impl Cache {
                 }
                 ExitKind::Jump => self.block(exit.target),
                 ExitKind::Call => self.callee(exit.target),
-                ExitKind::Service { .. } | ExitKind::Goroutine | ExitKind::Check => None,
+                ExitKind::BareCall | ExitKind::Service { .. } | ExitKind::Goroutine | ExitKind::Check => None,
             };
             match known {
                 Some(entry) => self.link(exit_id, entry),
@@ -320,6 +322,11 @@ impl Existing for Cache {
     #[inline]
     fn has_block(&self, address: GuestAddress) -> bool {
         self.block(address).is_some()
+    }
+
+    #[inline]
+    fn is_bare_return(&self, address: GuestAddress) -> bool {
+        self.bare_returns.contains(&address)
     }
 
     #[inline]

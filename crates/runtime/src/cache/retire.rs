@@ -54,6 +54,12 @@ impl Cache {
         }
     }
 
+    pub fn make_return_bare(&mut self, address: GuestAddress) {
+        if self.bare_returns.insert(address) {
+            self.invalidate(&(address..address + 1));
+        }
+    }
+
     /// For a thread that ran into a retired block: a lookup that raced with its retirement may have left it in a table.
     pub fn forget_lookups(&self, address: GuestAddress) {
         Indirect::ALL.into_iter().for_each(|kind| self.pads.reset_entry(kind, address));

@@ -8,7 +8,7 @@ use crate::{fatal, journal};
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::events::Function;
 use abacist_x86::region::Arrival;
-use abacist_x86::{MAX_SOURCE, Request, Untranslatable};
+use abacist_x86::{MAX_SOURCE, Request, Untranslatable, bare};
 
 const LONGEST_INSTRUCTION: u64 = 15;
 /// A change to any of a checked region costs all of it, and checks are bulky.
@@ -45,7 +45,7 @@ impl Space {
         let Route { address, arrival, function, .. } = route;
         let existing = match arrival {
             Arrival::Plain => Some(block),
-            Arrival::Crossing => route.exit.is_none().then_some(block),
+            Arrival::Crossing | Arrival::BareCall => route.exit.is_none().then_some(block),
             Arrival::Call => self.cache.callee(address),
             Arrival::Indirect(kind) => self.cache.has_pad(kind, address).then_some(block),
         };
@@ -59,6 +59,16 @@ impl Space {
             );
             self.cache.place_adapter(address, arrival, self.translator.region(), block)
         })
+    }
+
+    /// Before a bare call of `routine`.
+    pub fn expect_bare_return(&mut self, routine: GuestAddress) {
+        let mut code = [0; MAX_SOURCE];
+        // What cannot be read stays zero, which is no return.
+        let _ = despite_keys(|| guest::read_bytes(routine, &mut code));
+        if let Some(offset) = bare::return_offset(&code) {
+            self.cache.make_return_bare(routine + offset);
+        }
     }
 
     /// Code that may change never takes a jump's place, or each change would retire its predecessor too.
