@@ -98,7 +98,7 @@ fn explain_denial(kernel: &dyn Kernel, errno: Errno, access: Access) -> Obstacle
 }
 
 /// For an error that is neither a denial nor an event that the machine lacks.
-pub(crate) fn explain_failure(errno: Errno) -> Obstacle {
+pub fn explain_failure(errno: Errno) -> Obstacle {
     let (cause, cure) = match errno {
         Errno::MFILE | Errno::NFILE => ("too many files are open", "raise `ulimit -Hn`, or ask for fewer events"),
         Errno::BUSY => ("another program has the counters to itself", "wait for that profiler to finish"),

@@ -14,8 +14,8 @@ mod set;
 mod tests;
 
 pub use count::{Count, Quality};
-pub use denial::{Access, Obstacle, check_access, check_hardware};
+pub use denial::{Access, Obstacle, check_access, check_hardware, explain_failure};
 pub use event::{Catalog, Event, EventError, Group, Meaning, find_tracepoints};
 pub use kernel::{Attr, Counter, Kernel, Levels, Place, Reading, Request, online_cpus, parse_cpu_list};
-pub use os::Linux;
+pub use os::{Linux, Sampler, Sampling};
 pub use set::{CounterSet, Lapse, OpenError, Scope, Snapshot};

@@ -84,9 +84,7 @@ impl Job {
 
     /// Waits for a signal or the timeout, and says how the program stands.
     pub fn wait(&mut self, timeout: Duration) -> Result<State> {
-        if let Some(received) = self.signals.take(timeout) {
-            self.relay(&received);
-        }
+        self.relay_next_signal(timeout);
         let Some((status, usage)) = os::poll_child(self.program).map_err(Error::system("wait for the program"))? else {
             return Ok(State::Running);
         };
@@ -97,6 +95,13 @@ impl Job {
         // Ctrl-Z must work again if the report goes to a pager.
         SignalSet::of([Signal(SIGTSTP)]).unblock();
         Ok(State::Ended(Ending::from_wait_status(status)))
+    }
+
+    /// The first half of `wait`, for a tracer, which must do its own waiting for the program.
+    pub fn relay_next_signal(&mut self, timeout: Duration) {
+        if let Some(received) = self.signals.take(timeout) {
+            self.relay(&received);
+        }
     }
 
     /// As `wait`, but stops whenever the program does.

@@ -21,15 +21,44 @@ pub fn state(task: Pid) -> io::Result<u8> {
     stat.rsplit(')').next().and_then(|rest| rest.as_bytes().get(1).copied()).ok_or(io::ErrorKind::InvalidData.into())
 }
 
+pub fn is_alive(task: Pid) -> bool {
+    state(task).is_ok_and(|state| !b"ZX".contains(&state))
+}
+
+pub fn name(task: Pid) -> String {
+    read(task, "comm").unwrap_or_default().trim_end_matches('\n').into()
+}
+
+pub fn command(task: Pid) -> Vec<String> {
+    read(task, "cmdline").unwrap_or_default().split_terminator('\0').map(String::from).collect()
+}
+
+pub fn process_of(thread: Pid) -> Option<Pid> {
+    parse_pid(&field::<String>(thread, "status", "Tgid:")?)
+}
+
 pub fn threads(process: Pid) -> Vec<Pid> {
     let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?)).collect()
 }
 
-pub fn children(process: Pid) -> Vec<Pid> {
+fn children(process: Pid) -> Vec<Pid> {
     let lists =
         threads(process).into_iter().filter_map(|thread| read(process, &format!("task/{thread}/children")).ok());
     lists.flat_map(|list| list.split_whitespace().filter_map(parse_pid).collect::<Vec<_>>()).collect()
+}
+
+/// The roots and all below them, each once and with its parent, down to but without any that `follow` rejects.
+pub fn descendants(roots: &[Pid], follow: impl Fn(Pid) -> bool) -> Vec<(Pid, Option<Pid>)> {
+    let mut seen = std::collections::HashSet::new();
+    let mut found: Vec<_> = roots.iter().filter(|&&root| seen.insert(root)).map(|&root| (root, None)).collect();
+    let mut next = 0;
+    while let Some(&(parent, _)) = found.get(next) {
+        let new = children(parent).into_iter().filter(|&child| follow(child) && seen.insert(child));
+        found.extend(new.map(|child| (child, Some(parent))));
+        next += 1;
+    }
+    found
 }
 
 /// Not every kernel is built to.

@@ -23,8 +23,9 @@ enum Subject {
     Threads(Vec<Pid>),
 }
 
-fn interruptions() -> SignalSet {
-    SignalSet::of([libc::SIGINT, libc::SIGTERM, libc::SIGHUP].map(Signal))
+/// Those that end a span without a job, and the one that tells a tracer of a stop.
+fn watched_signals() -> SignalSet {
+    SignalSet::of([libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGCHLD].map(Signal))
 }
 
 impl Span {
@@ -34,15 +35,16 @@ impl Span {
 
     /// Lasts until we are interrupted, or until they have all ended if there are any.
     pub fn of_processes(processes: Vec<Pid>) -> Result<Self> {
-        Self::new(Subject::Processes(processes), interruptions())
+        Self::new(Subject::Processes(processes), watched_signals())
     }
 
     pub fn of_threads(threads: Vec<Pid>) -> Result<Self> {
-        Self::new(Subject::Threads(threads), interruptions())
+        Self::new(Subject::Threads(threads), watched_signals())
     }
 
     fn new(subject: Subject, signals: SignalSet) -> Result<Self> {
         signals.block();
+        Signal(libc::SIGCHLD).set_ignored(false);
         Ok(Self { subject, doorbell: signals.doorbell().map_err(Error::system("watch for signals"))? })
     }
 
@@ -64,16 +66,23 @@ impl Span {
 
     /// A job's own ending. Without a job, the signal that interrupted us, or else success.
     pub fn ending(&mut self) -> Result<Option<Ending>> {
-        let is_alive = |&task: &Pid| proc::state(task).is_ok_and(|state| !b"ZX".contains(&state));
         let has_ended = match &mut self.subject {
             Subject::Job(job) => return job.wait_for_end(Duration::ZERO),
-            Subject::Threads(threads) => !threads.iter().any(is_alive),
+            Subject::Threads(threads) => !threads.iter().copied().any(proc::is_alive),
             // A process outlives its first thread.
             Subject::Processes(all) => {
-                !all.is_empty() && !all.iter().any(|first| is_alive(first) || proc::threads(*first).len() > 1)
+                !all.is_empty() && !all.iter().any(|&first| proc::is_alive(first) || proc::threads(first).len() > 1)
             }
         };
-        let interrupted = interruptions().take(Duration::ZERO).map(|received| Ending::Killed(received.signal));
-        Ok(interrupted.or(has_ended.then_some(Ending::Exited(0))))
+        Ok(self.take_signal(Duration::ZERO).map(Ending::Killed).or(has_ended.then_some(Ending::Exited(0))))
+    }
+
+    /// Sleeps until a signal comes or the time is up. A job's is relayed; otherwise this returns one that ends the span.
+    pub fn take_signal(&mut self, timeout: Duration) -> Option<Signal> {
+        if let Some(job) = self.job() {
+            job.relay_next_signal(timeout);
+            return None;
+        }
+        watched_signals().take(timeout).map(|received| received.signal).filter(|signal| signal.0 != libc::SIGCHLD)
     }
 }

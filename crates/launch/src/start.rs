@@ -50,7 +50,7 @@ impl<'a> Launch<'a> {
         // While SIGCHLD is ignored, the kernel discards exit statuses.
         Signal(libc::SIGCHLD).set_ignored(false);
         let child = os::fork_and_exec(self, manner, &verdict_writer).map_err(Error::system(STARTING))?;
-        Ok(Held { child, path: self.path.into(), gate: None, verdict: verdict.into() })
+        Ok(Held { child, gate: None, verdict: Verdict { program: self.path.into(), pipe: verdict.into() } })
     }
 }
 
@@ -61,11 +61,9 @@ fn pipe() -> Result<(OwnedFd, OwnedFd)> {
 /// A process that has yet to become the program. Dropping it ends the process.
 pub struct Held {
     child: Child,
-    path: PathBuf,
     /// The ends for writing and reading. Keeping both spares us a SIGPIPE if the process has been killed.
     gate: Option<(OwnedFd, OwnedFd)>,
-    /// Yields the error number if the exec fails, and closes if it succeeds.
-    verdict: File,
+    verdict: Verdict,
 }
 
 impl Held {
@@ -75,13 +73,40 @@ impl Held {
 
     /// Returns once the exec has happened.
     pub fn release(mut self) -> Result<Job> {
-        if let Some((gate, _)) = &self.gate {
-            rustix::io::write(gate, &[0]).map_err(Error::system(STARTING))?;
-        }
+        self.open_gate()?;
+        self.verdict.check()?;
+        Ok(Job::new(self.child.let_live()))
+    }
+
+    /// For a tracer, whom the process may need before it gets as far as its exec.
+    pub fn release_without_waiting(self) -> Result<(Job, Verdict)> {
+        self.open_gate()?;
+        Ok((Job::new(self.child.let_live()), self.verdict))
+    }
+
+    fn open_gate(&self) -> Result<()> {
+        self.gate
+            .iter()
+            .try_for_each(|(gate, _)| rustix::io::write(gate, &[0]).map(drop))
+            .map_err(Error::system(STARTING))
+    }
+}
+
+/// Whether an exec succeeded.
+pub struct Verdict {
+    program: PathBuf,
+    /// Yields the error number if the exec fails, and closes if it succeeds.
+    pipe: File,
+}
+
+impl Verdict {
+    pub fn check(&mut self) -> Result<()> {
         let mut errno = [0; 4];
-        match self.verdict.read_exact(&mut errno) {
-            Ok(()) => Err(Unrunnable::ExecFailed { program: self.path, errno: i32::from_ne_bytes(errno) }.into()),
-            Err(_) => Ok(Job::new(self.child.let_live())),
+        match self.pipe.read_exact(&mut errno) {
+            Ok(()) => {
+                Err(Unrunnable::ExecFailed { program: self.program.clone(), errno: i32::from_ne_bytes(errno) }.into())
+            }
+            Err(_) => Ok(()),
         }
     }
 }

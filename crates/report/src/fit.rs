@@ -107,7 +107,7 @@ pub fn bullet(item: &str, columns: usize) -> Vec<String> {
 }
 
 /// Breaks `text` between words. A word that is too long, such as a path, stays whole.
-fn wrap(text: &str, columns: usize) -> Vec<String> {
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
         match lines.last_mut() {

@@ -130,7 +130,7 @@ fn label(kernel: &dyn Kernel, split: Split, place: Place) -> String {
     let cpu = match place {
         Place::Cpu(cpu) => cpu,
         Place::Thread(thread) => {
-            return format!("{}-{thread}", printable(proc::read(thread, "comm").unwrap_or_default().trim_end()));
+            return format!("{}-{thread}", printable(proc::name(thread)));
         }
         Place::ThisThread => return String::new(),
     };

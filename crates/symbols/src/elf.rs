@@ -86,6 +86,14 @@ impl<'a> Elf<'a> {
         headers.iter().map(segment).collect()
     }
 
+    pub fn entry(&self) -> u64 {
+        self.header.e_entry.get(LE)
+    }
+
+    pub fn bytes(&self, offset: FileOffset, len: u64) -> Option<Vec<u8>> {
+        self.source.read(offset.0, len)
+    }
+
     pub fn section(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| string_at(&self.section_names, section.sh_name.get(LE)) == name.as_bytes())
     }

@@ -8,9 +8,21 @@ const MAGICS: [u32; 2] = [0xffff_fff0, 0xffff_fff1];
 
 /// Offsets in a function's record.
 const NAME: usize = 4;
+const STACK_PROGRAM: usize = 16;
 const FILE_PROGRAM: usize = 20;
 const LINE_PROGRAM: usize = 24;
 const UNIT: usize = 32;
+/// For each of the magics. The flags are in the word's second byte.
+const KIND_AND_FLAGS: [usize; 2] = [36, 40];
+
+/// What unwinding needs to know about an instruction.
+pub struct Frame<'a> {
+    pub name: &'a [u8],
+    /// How far its function has moved the stack pointer.
+    pub size: u32,
+    pub is_outermost: bool,
+    pub switches_stacks: bool,
+}
 
 pub struct Table {
     bytes: Vec<u8>,
@@ -70,7 +82,7 @@ impl Table {
         self.number(self.index + self.number(self.index + 8 * function + 4)? as usize + offset)
     }
 
-    pub fn add_functions(&self, extents: &mut Vec<Extent>, names: &mut Vec<u8>) {
+    pub(crate) fn add_functions(&self, extents: &mut Vec<Extent>, names: &mut Vec<u8>) {
         let base = add_string(names, self.bytes.get(self.names..self.unit_files).unwrap_or_default());
         extents.extend((0..self.functions).map_while(|function| {
             let origin = Origin::Listed { name: base.checked_add(self.field(function, NAME)?)? };
@@ -78,14 +90,30 @@ impl Table {
         }));
     }
 
-    /// The innermost file and line at `address`.
-    pub fn line(&self, address: u64) -> Option<(&[u8], u32)> {
+    /// The last function that starts at or before `address`, and how far into it that is.
+    fn find(&self, address: u64) -> Option<(usize, u64)> {
         let (mut function, mut beyond) = (0, self.functions);
         while beyond - function > 1 {
             let middle = function.midpoint(beyond);
             *if self.start(middle)? <= address { &mut function } else { &mut beyond } = middle;
         }
-        let offset = address.checked_sub(self.start(function)?)?;
+        Some((function, address.checked_sub(self.start(function)?)?))
+    }
+
+    pub fn frame(&self, address: u64) -> Option<Frame<'_>> {
+        let (function, offset) = self.find(address)?;
+        let flags = self.field(function, KIND_AND_FLAGS[usize::from(self.number(0)? == MAGICS[1])])? >> 8;
+        Some(Frame {
+            name: string_at(&self.bytes[self.names..], self.field(function, NAME)?),
+            size: self.run(self.field(function, STACK_PROGRAM)?, offset)?,
+            is_outermost: flags & 1 != 0,
+            switches_stacks: flags & 2 != 0,
+        })
+    }
+
+    /// The innermost file and line at `address`.
+    pub fn line(&self, address: u64) -> Option<(&[u8], u32)> {
+        let (function, offset) = self.find(address)?;
         let file =
             self.field(function, UNIT)? as usize + self.run(self.field(function, FILE_PROGRAM)?, offset)? as usize;
         let path = string_at(&self.bytes[self.file_names..], self.number(self.unit_files + 4 * file)?);

@@ -13,7 +13,7 @@ mod dwarf;
 pub mod elf;
 mod frames;
 mod functions;
-mod go;
+pub mod go;
 mod layout;
 mod lines;
 mod module;
@@ -23,6 +23,7 @@ mod plt;
 mod source;
 
 pub use cataloguer::{Cataloguer, ObjectKey, SourceText};
+pub use debug_file::find as find_debug_file;
 pub use functions::{FunctionIndex, JIT, Symbols};
 pub use module::{FileIdentity, Module};
 pub use name::Name;

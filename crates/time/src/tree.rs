@@ -3,10 +3,8 @@
 //! The figure is the sum of proportional set sizes, so a page that processes share counts once. Those are dear to
 //! read, so they are read only while the cheap sum of resident sizes, their upper bound, is above the peak so far.
 
-use abacist_launch::proc;
+use abacist_launch::{own_cpu_time, proc};
 use rustix::process::Pid;
-use rustix::time::{ClockId, clock_gettime};
-use std::collections::HashSet;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -45,10 +43,6 @@ impl Watcher {
     }
 }
 
-fn own_cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
-}
-
 struct Member {
     pid: Pid,
     parent: Option<Pid>,
@@ -76,13 +70,9 @@ impl Tree {
     }
 
     fn find_new_members(&mut self) {
-        let mut known: HashSet<Pid> = self.members.iter().map(|member| member.pid).collect();
-        let mut next = 0;
-        while let Some(&Member { pid: parent, .. }) = self.members.get(next) {
-            let new = proc::children(parent).into_iter().filter(|&child| known.insert(child));
-            self.members.extend(new.map(|pid| Member { pid, parent: Some(parent) }));
-            next += 1;
-        }
+        let known: Vec<Pid> = self.members.iter().map(|member| member.pid).collect();
+        let new = proc::descendants(&known, |_| true).into_iter().skip(known.len());
+        self.members.extend(new.map(|(pid, parent)| Member { pid, parent }));
     }
 }
 

@@ -1,6 +1,10 @@
 //! The real kernel. This crate has no other unsafe code.
 #![allow(unsafe_code)]
 
+mod sampler;
+
+pub use sampler::{Sampler, Sampling};
+
 use crate::{Counter, Kernel, Levels, Place, Reading, Request};
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 use perf_event_open_sys::{ioctls, perf_event_open};

@@ -10,4 +10,4 @@ mod usage;
 pub use child::{Child, Manner, fork_and_exec};
 pub use inheritance::{inherited_file, raise_file_limit, was_closed};
 pub use signals::{Received, Signal, SignalSet};
-pub use usage::{Usage, poll_child};
+pub use usage::{Usage, own_cpu_time, poll_child};

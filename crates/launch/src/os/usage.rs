@@ -1,6 +1,7 @@
 //! Waits for a child and learns what it used.
 
 use rustix::process::Pid;
+use rustix::time::{ClockId, clock_gettime};
 use std::{io, mem, time::Duration};
 
 /// The fields of `rusage` that Linux fills in.
@@ -17,6 +18,11 @@ pub struct Usage {
     pub blocks_written: u64,
     pub voluntary_switches: u64,
     pub involuntary_switches: u64,
+}
+
+/// Of the calling thread.
+pub fn own_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 /// The child's wait status, if it has stopped or ended.
