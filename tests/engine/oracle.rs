@@ -9,11 +9,16 @@ use libtest_mimic::Trial;
 /// A step costs microseconds, so the oracle itself is checked only against the short assembly programs.
 const MOST_STEPS: u64 = 20_000;
 
-pub fn trials() -> Vec<Trial> {
+/// Built so that they run the same instructions every time.
+pub fn programs() -> Vec<Program> {
     let fixed_start = source_path("include/fixed_start.S");
+    let flags = ["-static", "-Wl,-e,fixed_start", fixed_start.to_str().unwrap()];
+    Program::all_in("stepped").into_iter().map(|program| program.with_flags(flags)).collect()
+}
+
+pub fn trials() -> Vec<Trial> {
     let mut trials = vec![];
-    for program in Program::all_in("stepped") {
-        let program = program.with_flags(["-static", "-Wl,-e,fixed_start", fixed_start.to_str().unwrap()]);
+    for program in programs() {
         trials.push(program.trial("all_modes", engine_agrees_with_oracle));
     }
     for program in Program::all_in("exact") {

@@ -5,14 +5,14 @@ use crate::harness::count::{Count, Mode, Report, abacist, count};
 use crate::harness::process::Job;
 use crate::harness::program::Program;
 use libtest_mimic::Trial;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 pub fn trials() -> Vec<Trial> {
     let trees = Program::all_in("tree");
     let mut trials: Vec<_> = trees.iter().flat_map(Program::variants).map(|p| p.trial("tree", has_its_tree)).collect();
     trials.extend(trees.iter().map(|program| program.trial("merged", keeps_its_calls_when_contexts_are_merged)));
     let is_repeatable = |program: &Program| program.value("instructions").is_none_or(|sum| !sum.contains("printed"));
-    let repeatable = Program::all_in("exact").into_iter().filter(is_repeatable);
+    let repeatable = Program::all_in("exact").into_iter().filter(is_repeatable).chain(crate::oracle::programs());
     trials.extend(repeatable.map(|program| program.trial("tree_agrees", tree_agrees_with_count)));
     trials
 }
@@ -56,13 +56,11 @@ fn keeps_its_calls_when_contexts_are_merged(program: &Program) {
     assert_calls(program, &profile(program, Mode::CRAMPED_PROFILE).0);
 }
 
+/// A profile's own costs come from its tree.
 fn tree_agrees_with_count(program: &Program) {
-    let (mut counted, mut in_tree) = (BTreeMap::<String, u64>::new(), BTreeMap::new());
-    for row in count(program.job(), Mode::DEFAULT, program.status()).1.functions {
-        *counted.entry(row.name).or_default() += row.instructions;
-    }
-    for (stack, own) in profile(program, Mode::PROFILE).1 {
-        *in_tree.entry(stack.rsplit(';').next().unwrap().to_owned()).or_default() += own;
-    }
+    let [counted, in_tree] = [Mode::DEFAULT, Mode::PROFILE].map(|mode| {
+        let rows = count(program.job(), mode, program.status()).1.functions.into_iter();
+        rows.filter(|row| row.instructions > 0).map(|row| (row.name, row.instructions)).collect::<BTreeSet<_>>()
+    });
     assert_eq!(in_tree, counted);
 }

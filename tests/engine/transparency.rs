@@ -10,6 +10,8 @@ pub fn trials() -> Vec<Trial> {
         trials.extend(Mode::ALL.map(|mode| program.trial(mode.name, move |p| runs_like_native(p, mode))));
     }
     trials.extend(Program::all_in("refused").iter().map(|program| program.trial("default", ends_with_a_message)));
+    let fuzzer = Program::at("driven/random_executables.c");
+    trials.push(fuzzer.trial("default", |fuzzer| drop(count_like_native(&fuzzer.job(), Mode::DEFAULT, 0))));
     trials
 }
 

@@ -156,6 +156,7 @@ pub struct Function {
 #[derive(Debug, Deserialize)]
 pub struct Process {
     pub command: Vec<String>,
+    #[serde(default)]
     pub still_running: bool,
     pub instructions: u64,
 }

@@ -207,3 +207,46 @@ fn cost_of_rank(nodes: &[Slot], weights: &[Weight], rank: usize) -> Option<u64> 
     let mut costs: Vec<u64> = whole.map(|(_, weight)| weight.inclusive).collect();
     (rank < costs.len()).then(|| *costs.select_nth_unstable_by(rank, |a, b| b.cmp(a)).1)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeMap;
+
+    /// A random walk of calls and returns, below one function that is called once.
+    #[test]
+    fn merging_keeps_the_size_bounded_and_the_totals_exact() {
+        const LIMIT: usize = 4096;
+        let (mut random, mut forest) = (fastrand::Rng::with_seed(1), Forest::new(LIMIT));
+        let root = forest.root(0);
+        let mut stack = vec![root, forest.child(root, FunctionNumber(99))];
+        let mut expected = BTreeMap::from([(99, (0, 0))]);
+        for _ in 0..200_000 {
+            forest.make_room(1, |visit| stack.iter_mut().for_each(visit));
+            if stack.len() > 12 || stack.len() > 2 && random.bool() {
+                stack.pop();
+                continue;
+            }
+            let (function, cost) = (random.u32(1..30), random.u64(1..100));
+            let node = forest.child(stack[stack.len() - 1], FunctionNumber(function));
+            forest.count_call(node);
+            forest.charge(node, cost);
+            stack.push(node);
+            let (calls, own) = expected.entry(function).or_default();
+            (*calls, *own) = (*calls + 1, *own + cost);
+            assert!(forest.order.len() <= LIMIT + 1);
+        }
+
+        let mut found = BTreeMap::<u32, (u64, u64)>::new();
+        for context in forest.contexts() {
+            let (Place::Called { parent, function } | Place::Merged { parent, function }) = context.place else {
+                continue;
+            };
+            assert_eq!(parent == stack[0], function.0 == 99, "all costs stay below the outermost function");
+            let (calls, own) = found.entry(function.0).or_default();
+            (*calls, *own) = (*calls + context.calls, *own + context.own);
+        }
+        assert!(forest.contexts().any(|context| matches!(context.place, Place::Merged { .. })));
+        assert_eq!(found, expected);
+    }
+}

@@ -14,6 +14,7 @@ const NEAR: u64 = 16 << 10;
 const LARGEST_FRAME: u64 = 16 << 20;
 /// How far a handler may move the stack pointer, as Go's does to inject a call.
 const HANDLER_REACH: u64 = 256;
+const STACK_ALIGNMENT: u64 = 2048;
 const LONGEST_TAIL_CHAIN: usize = 16;
 const DEEPEST: usize = 1 << 20;
 const MOST_PARKED: usize = 1 << 17;
@@ -70,7 +71,7 @@ fn depth_of(frames: &[Frame], landing: Landing, mut floor: u64) -> Option<usize>
         {
             return Some(end + index + 1);
         }
-        floor = top + 1;
+        floor = top.wrapping_add(1);
     }
     None
 }
@@ -109,7 +110,7 @@ impl Stack {
     #[inline(always)]
     pub fn try_plain_return(&mut self, landing: Landing) -> Option<Node> {
         let &[.., caller, callee] = &self.frames[..] else { return None };
-        let is_plain = callee.stack_pointer + 8 == landing.stack_pointer
+        let is_plain = callee.stack_pointer.wrapping_add(8) == landing.stack_pointer
             && caller.stack_pointer != callee.stack_pointer
             && caller.function == landing.function;
         is_plain.then(|| self.frames.pop()).and(Some(caller.node))
@@ -154,10 +155,23 @@ impl Stack {
 
     #[inline]
     pub fn return_to(&mut self, landing: Landing, forest: &mut Forest, functions: &Functions) {
+        self.follow_moved_stack(landing);
         let depth = self.frames.len();
         self.pop_chain_at(landing.stack_pointer.wrapping_sub(8));
         if self.frames.len() == depth || self.frames.last().is_none_or(|top| top.function != landing.function) {
             self.jump(landing, false, forest, functions);
+        }
+    }
+
+    /// Go's collector may move a stack while a call on another is in progress, which then returns to the right
+    /// function at the wrong address.
+    fn follow_moved_stack(&mut self, landing: Landing) {
+        let &[.., caller, callee] = &self.frames[..] else { return };
+        let slot = landing.stack_pointer.wrapping_sub(8);
+        let distance = slot.wrapping_sub(callee.stack_pointer);
+        let is_moved = distance != 0 && distance.is_multiple_of(STACK_ALIGNMENT) && caller.function == landing.function;
+        if is_moved && caller.function != callee.function && !self.parked.contains_key(&slot) {
+            self.frames.iter_mut().for_each(|frame| frame.stack_pointer = frame.stack_pointer.wrapping_add(distance));
         }
     }
 
@@ -192,7 +206,7 @@ impl Stack {
     /// How many frames stay if the stack pointer rises to this address, between two of them.
     fn depth_around(&self, address: u64) -> Option<usize> {
         let holds = |pair: &[Frame]| {
-            is_one_stack(pair) && (pair[1].stack_pointer + 1..=pair[0].stack_pointer).contains(&address)
+            is_one_stack(pair) && (pair[1].stack_pointer.wrapping_add(1)..=pair[0].stack_pointer).contains(&address)
         };
         self.frames.windows(2).rposition(holds).map(|index| index + 1)
     }
