@@ -15,7 +15,7 @@ use core::ops::{Index, IndexMut};
 
 pub const TRAP_FLAG: u64 = 1 << 8;
 pub const DIRECTION_FLAG: u64 = 1 << 10;
-const ALIGNMENT_FLAG: u64 = 1 << 18;
+pub const ALIGNMENT_FLAG: u64 = 1 << 18;
 
 /// See [`abacist_x86::slots`].
 pub(super) static ANCHOR: u8 = 0;

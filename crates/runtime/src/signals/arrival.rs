@@ -5,7 +5,7 @@ use super::{OWNED, exception};
 use crate::cache::Position;
 use crate::os::guest::{self, Fault};
 use crate::os::signal::{self, Frame, Info};
-use crate::os::switch::{self, TRAP_FLAG};
+use crate::os::switch::{self, ALIGNMENT_FLAG, TRAP_FLAG};
 use crate::os::{Errno, gate, miss};
 use crate::space::{self, Space};
 use crate::thread::Thread;
@@ -56,21 +56,29 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
 
     let mut space = space::lock();
     let position = if miss::contains(at) { None } else { space.cache.locate(at) };
+    if signals.alignment_check_is_lifted.take() {
+        frame.flags |= ALIGNMENT_FLAG;
+    }
+    let is_misaligned = info.signal == k::SIGBUS && info.code == k::BUS_ADRALN as i32;
     let fault = match position {
+        // The guest has turned alignment checks on, and this access is the engine's.
+        _ if is_misaligned && position.as_ref().is_none_or(|at| at.point.stage == Stage::Checking) => {
+            signals.alignment_check_is_lifted.set(true);
+            frame.flags &= !ALIGNMENT_FLAG;
+            return step(thread, frame, true);
+        }
         Some(position) if is_fault => settle_fault(&mut space, thread, info, &position, frame),
         _ => {
             if !is_step {
                 keep(thread, info, frame);
             }
             if !signals.is_waiting() {
-                return;
+                return step(thread, frame, false);
             }
             let Some(position) =
                 position.filter(|at| matches!(at.point.stage, Stage::Before | Stage::Rebased(_) | Stage::Checking))
             else {
-                signals.stepping.set(true);
-                frame.flags |= TRAP_FLAG;
-                return;
+                return step(thread, frame, true);
             };
             roll_back(&mut space, thread, &position, frame);
             None
@@ -79,6 +87,13 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
     space.leave_cache(thread);
     drop(space);
     deliver(thread, frame, extended_state, fault);
+}
+
+/// Starts or stops running one instruction at a time.
+fn step(thread: &Thread, frame: &mut Frame, is_on: bool) {
+    if thread.signals.stepping.replace(is_on) || is_on {
+        frame.flags = frame.flags & !TRAP_FLAG | if is_on { TRAP_FLAG } else { 0 };
+    }
 }
 
 /// The thread may hold any lock here, so the signal can only wait for it to leave.
@@ -94,9 +109,7 @@ fn in_engine(thread: &Thread, info: Option<&Info>, is_fault: bool, frame: &mut F
     if let Some(info) = info {
         keep(thread, info, frame);
     }
-    if thread.signals.stepping.replace(false) {
-        frame.flags &= !TRAP_FLAG;
-    }
+    step(thread, frame, false);
     if thread.signals.is_waiting() {
         thread.resume.store(switch::deliver().0, Relaxed);
     } else if gate::has_just_returned(frame) && frame.get(Gpr::RAX) == Errno::EINTR.raw() {

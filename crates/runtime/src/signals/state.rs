@@ -19,6 +19,8 @@ pub struct ThreadSignals {
     waiting: Cell<Info>,
     /// The thread is being stepped to a boundary, for the signal that waits.
     pub(super) stepping: Cell<bool>,
+    /// For one step.
+    pub(super) alignment_check_is_lifted: Cell<bool>,
     /// Raised by the engine, for the instruction at the thread's pc.
     pub(super) exception: Cell<Option<Exception>>,
     /// In the order of [`FAULTS`].
@@ -39,6 +41,7 @@ impl ThreadSignals {
             attention: AtomicBool::new(false),
             waiting: Cell::default(),
             stepping: Cell::new(false),
+            alignment_check_is_lifted: Cell::new(false),
             exception: Cell::new(None),
             held: Default::default(),
             held_set: AtomicU64::new(0),
