@@ -25,7 +25,9 @@ const COMMANDS: &[Command] = &[
 const ANSWER_TO_LINKS: &[&str] = &["time", "gprof"];
 
 fn main() -> ExitCode {
-    ExitCode::from(dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report))
+    let status = dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report);
+    abacist_launch::pass_on_ctrl_c();
+    ExitCode::from(status)
 }
 
 /// Only the chosen command's parser is built, so start-up does not slow as commands are added.

@@ -9,6 +9,8 @@ use crate::os::{self, Child, Received, Signal, SignalSet, Usage};
 use crate::proc;
 use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
 use rustix::process::{Pid, WaitId, WaitIdOptions, getpgid, getpgrp, getpid, getsid, waitid};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -64,6 +66,23 @@ pub struct Job {
     relayed_stop: bool,
     usage: Usage,
     interruption: Option<Signal>,
+    saw_ctrl_c: bool,
+}
+
+static ENDED_BY_CTRL_C: AtomicBool = AtomicBool::new(false);
+
+/// If Ctrl-C killed the program, dies of it too. A shell takes any other end to mean that the key was dealt with, and
+/// goes on with its script.
+pub fn pass_on_ctrl_c() {
+    if ENDED_BY_CTRL_C.load(Relaxed) {
+        Signal(SIGINT).set_ignored(false);
+        Signal(SIGINT).send(getpid());
+        SignalSet::of([Signal(SIGINT)]).unblock();
+    }
+}
+
+fn is_ctrl_c(received: &Received) -> bool {
+    received.signal.0 == SIGINT && received.from_kernel
 }
 
 impl Job {
@@ -75,6 +94,7 @@ impl Job {
             relayed_stop: false,
             usage: Usage::default(),
             interruption: None,
+            saw_ctrl_c: false,
         }
     }
 
@@ -92,6 +112,10 @@ impl Job {
             return Ok(State::Stopped(Signal(libc::WSTOPSIG(status))));
         }
         self.usage = usage;
+        if Ending::from_wait_status(status) == Ending::Killed(Signal(SIGINT)) {
+            let unseen = SignalSet::of([Signal(SIGINT)]).take(Duration::ZERO);
+            ENDED_BY_CTRL_C.store(self.saw_ctrl_c || unseen.as_ref().is_some_and(is_ctrl_c), Relaxed);
+        }
         // Ctrl-Z must work again if the report goes to a pager.
         SignalSet::of([Signal(SIGTSTP)]).unblock();
         Ok(State::Ended(Ending::from_wait_status(status)))
@@ -100,6 +124,7 @@ impl Job {
     /// The first half of `wait`, for a tracer, which must do its own waiting for the program.
     pub fn relay_next_signal(&mut self, timeout: Duration) {
         if let Some(received) = self.signals.take(timeout) {
+            self.saw_ctrl_c |= is_ctrl_c(&received);
             self.relay(&received);
         }
     }

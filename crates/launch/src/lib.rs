@@ -16,7 +16,7 @@ mod text;
 
 pub use error::{Error, Result, Unrunnable, explain_errno};
 pub use failure::{Failure, Fatal, Outcome, parse};
-pub use job::{Ending, Job, State};
+pub use job::{Ending, Job, State, pass_on_ctrl_c};
 pub use os::{Signal, Usage, inherited_file, own_cpu_time, raise_file_limit};
 pub use output::Output;
 pub use search::find_program;
