@@ -1,4 +1,4 @@
-//! Times workloads natively, under `abacist count` and under its peers, side by side.
+//! Times workloads natively, under abacist and under its peers, side by side.
 
 mod compare;
 mod run;
@@ -17,12 +17,16 @@ use std::time::Duration;
 use table::Table;
 use workload::WORKLOADS;
 
-/// Times workloads natively, under `abacist count` and under its peers, side by side
+/// Times workloads natively, under abacist and under its peers, side by side
 ///
 /// Each time is that of the fastest run. Every run must succeed and print what the native run prints; the exit status
 /// is 1 if one under abacist does not.
 #[derive(Parser)]
 struct Options {
+    /// The commands of abacist's to time
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "count", value_parser = ["count", "profile"])]
+    commands: Vec<String>,
+
     /// Time another tool too; each workload's command line is appended to COMMAND
     #[arg(long, value_name = "NAME=COMMAND")]
     peer: Vec<Tool>,
@@ -51,8 +55,11 @@ fn main() -> Result<ExitCode> {
         Some(path) => std::path::absolute(path)?,
         None => std::env::current_exe()?.with_file_name("abacist"),
     };
-    let count = Tool { name: "count".into(), prefix: vec![abacist.display().to_string(), "count".into(), "--".into()] };
-    let tools = [vec![count], options.peer].concat();
+    let own = |name: &String| Tool {
+        name: name.clone(),
+        prefix: vec![abacist.display().to_string(), name.clone(), "--".into()],
+    };
+    let tools: Vec<_> = options.commands.iter().map(own).chain(options.peer).collect();
     let directory = tempfile::tempdir()?;
     let runner = Runner { directory: directory.path(), timeout: Duration::from_secs(options.timeout) };
 
@@ -69,7 +76,7 @@ fn main() -> Result<ExitCode> {
                 eprintln!("{} under {}: {error:#}", workload.name, tool.name);
             }
         }
-        if comparison.tools[0].is_err() {
+        if comparison.tools[..options.commands.len()].iter().any(Result::is_err) {
             status = ExitCode::FAILURE;
         }
     }

@@ -17,8 +17,14 @@ static inline Registers get_registers(void) {
     return registers;
 }
 
+// Writes only what differs, since ptrace refuses to write back the engine's GS base.
 static inline void set_registers(Registers registers) {
-    CHECK(ptrace(PTRACE_SETREGS, tracee, 0, &registers) == 0);
+    Registers old = get_registers();
+    for (size_t offset = 0; offset < sizeof old; offset += sizeof(long)) {
+        long word;
+        memcpy(&word, (char *)&registers + offset, sizeof word);
+        if (memcmp(&word, (char *)&old + offset, sizeof word)) CHECK(ptrace(PTRACE_POKEUSER, tracee, offset, word) == 0);
+    }
 }
 
 // All ones if nothing is mapped there.

@@ -1,6 +1,7 @@
 //! The kernel's signal interface, and the entry of the engine's handler.
 
 use super::label;
+use super::switch::ALIGNMENT_FLAG;
 use super::sys::{self, Errno, address_of, address_of_mut, raw};
 use abacist_x86::slots::Gpr;
 use bytemuck::{Pod, Zeroable};
@@ -161,7 +162,7 @@ global_asm!(
 /// The kernel leaves the guest's alignment check on, which compiled code does not expect.
 #[unsafe(naked)]
 extern "C" fn handle() {
-    core::arch::naked_asm!("push 2", "popfq", "jmp {}", sym handle_in_rust);
+    core::arch::naked_asm!("pushfq", "and dword ptr [rsp], ~{}", "popfq", "jmp {}", const ALIGNMENT_FLAG, sym handle_in_rust);
 }
 
 extern "C" fn handle_in_rust(_: u32, info: &Info, frame: &mut Frame) {

@@ -3,7 +3,7 @@
 use crate::collect::Refused;
 use abacist_launch::{explain_errno, printable};
 use abacist_protocol::record::Obstacle;
-use abacist_protocol::{EXIT_NOT_EXECUTABLE, EXIT_NOT_FOUND};
+use abacist_protocol::{EXIT_NOT_EXECUTABLE, EXIT_NOT_FOUND, EXIT_OWN_ERROR};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,11 @@ impl Refusal {
     }
 
     pub fn exit_status(&self) -> u8 {
-        if self.refused.errno == libc::ENOENT { EXIT_NOT_FOUND } else { EXIT_NOT_EXECUTABLE }
+        match self.refused {
+            Refused { reason: Obstacle::NO_HANDOFF, .. } => EXIT_OWN_ERROR,
+            Refused { errno: libc::ENOENT, .. } => EXIT_NOT_FOUND,
+            _ => EXIT_NOT_EXECUTABLE,
+        }
     }
 }
 

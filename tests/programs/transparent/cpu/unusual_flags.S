@@ -16,6 +16,8 @@ function _start
     pushf
     expect $FLAGS, (%rsp)
     int3
+    pushf
+    expect $FLAGS, (%rsp)
     exit
 return:
     ret
