@@ -15,6 +15,8 @@ function _start
     sys(getpid)
     pushf
     expect $FLAGS, (%rsp)
+    push $FLAGS
+    popf
     int3
     pushf
     expect $FLAGS, (%rsp)
