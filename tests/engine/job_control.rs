@@ -9,7 +9,12 @@ use crate::harness::trials;
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
-    trials![ctrl_c_ends_a_busy_program_with_a_report, ctrl_c_reaches_a_handler_once, ctrl_z_stops_and_fg_continues]
+    trials![
+        ctrl_c_ends_a_busy_program_with_a_report,
+        ctrl_c_ends_the_script_too,
+        ctrl_c_reaches_a_handler_once,
+        ctrl_z_stops_and_fg_continues
+    ]
 }
 
 fn ctrl_c_ends_a_busy_program_with_a_report() {
@@ -19,6 +24,16 @@ fn ctrl_c_ends_a_busy_program_with_a_report() {
     terminal.press(CTRL_C);
     terminal.expect("SIGINT");
     assert_eq!(terminal.status(), 128 + 2);
+}
+
+/// A shell goes on with its script unless the command that it waits for dies of the signal.
+fn ctrl_c_ends_the_script_too() {
+    let count = Count::new(Mode::DEFAULT);
+    let script = Job::new("bash").args(["-c", r#""$@"; exit 1"#, "bash"]);
+    let mut terminal = Terminal::run(count.wrap(Job::shell("echo ready; read _")).under(&script));
+    terminal.expect("ready");
+    terminal.press(CTRL_C);
+    assert_eq!(terminal.status(), 128 + 2, "the script went on");
 }
 
 fn ctrl_c_reaches_a_handler_once() {
