@@ -131,11 +131,19 @@ fn a_running_process_is_followed_and_left_unharmed() {
         let start = "(./family wait <>go >ready; echo $? >done) & read line <ready";
         let line = format!("{start}; {tool} --json out -p $! sh -c 'echo >go; read status <done; exit $status'");
         assert_whole_family(&sample(&scratch, &line));
+    }
+}
 
-        let interrupt = "sh -c 'until grep -q \"^Threads:.2\" /proc/$0/status; do sleep 0.01; done; kill $0' $$ & exec";
-        scratch.ok(&format!("sleep 99 & echo $! >pid; {interrupt} {tool} -p $(cat pid) >/dev/null 2>&1 ; true")
-            .replace("sleep 99", "sleep 99 >/dev/null 2>&1"));
-        scratch.ok("grep -q '^TracerPid:.0' /proc/$(cat pid)/status; found=$?; kill $(cat pid) && exit $found");
+#[test]
+fn a_signal_ends_the_sampling_of_a_running_process_but_not_the_process() {
+    let scratch = with_program("shares.c", "");
+    for (tool, _) in METHODS {
+        let is_sampling = "until grep -q '^Threads:.2' /proc/$!/status; do sleep 0.01; done";
+        let ran = scratch.ok(&format!(
+            "sleep 99 & target=$!; {tool} -p $target & {is_sampling}; kill $!; wait $!; echo $?; \
+             grep TracerPid /proc/$target/status; kill $target"
+        ));
+        assert_eq!(ran.stdout, "0\nTracerPid:\t0\n");
     }
 }
 

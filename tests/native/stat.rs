@@ -206,6 +206,16 @@ fn more_counters_than_the_soft_limit_on_files_do_not_change_the_programs_limit()
 }
 
 #[test]
+fn a_program_that_ends_at_once_is_noticed() {
+    let scratch = Scratch::new();
+    scratch.build("nothing.c", "-static -nostdlib");
+    // On one CPU, abacist often runs again only when the program has gone.
+    let cpu = "$(sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/self/status)";
+    let ran = scratch.ok(&format!("taskset -c {cpu} abacist stat -n -r 500 ./nothing"));
+    assert!(ran.stderr.contains("(500 runs)"), "{ran:?}");
+}
+
+#[test]
 fn a_misspelt_event_gets_a_suggestion() {
     assert!(Scratch::new().sh("abacist stat -e brnach-misses true").stderr.contains("did you mean 'branch-misses'?"));
 }

@@ -44,7 +44,10 @@ impl Span {
 
     fn new(subject: Subject, signals: SignalSet) -> Result<Self> {
         signals.block();
-        Signal(libc::SIGCHLD).set_ignored(false);
+        // Setting the action discards a pending SIGCHLD, which a job that has already ended will not send again.
+        if Signal(libc::SIGCHLD).is_ignored() {
+            Signal(libc::SIGCHLD).set_ignored(false);
+        }
         Ok(Self { subject, doorbell: signals.doorbell().map_err(Error::system("watch for signals"))? })
     }
 
