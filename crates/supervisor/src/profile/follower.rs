@@ -47,6 +47,10 @@ impl Follower {
                 tag if tag.is(Kind::Call) && tag.function() != FunctionNumber::GENERATED => {
                     self.stack.try_plain_call(landing(event), forest)
                 }
+                tag if tag.is(Kind::IndirectJump) && tag.function() != FunctionNumber::GENERATED => {
+                    self.stack.jump(landing(event), true, forest, functions);
+                    Some(self.stack.node())
+                }
                 _ => None,
             };
             node = match usual {

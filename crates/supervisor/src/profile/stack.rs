@@ -130,7 +130,7 @@ impl Stack {
         self.frames.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, landing: Landing, forest: &mut Forest) -> Node {
         let node = forest.child(self.node(), landing.named);
         if self.frames.len() >= DEEPEST {
@@ -145,7 +145,7 @@ impl Stack {
         while self.frames.pop_if(|top| top.stack_pointer == stack_pointer).is_some() {}
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn call(&mut self, landing: Landing, forest: &mut Forest) {
         // A frame whose return address has been overwritten was left in some unseen way.
         self.pop_chain_at(landing.stack_pointer);
@@ -175,32 +175,43 @@ impl Stack {
         }
     }
 
+    /// Inlined, since passing a landing through memory costs more than a tail call does.
+    #[inline(always)]
     pub fn jump(&mut self, landing: Landing, is_indirect: bool, forest: &mut Forest, functions: &Functions) {
+        let is_tail_call = self.frames.last().is_some_and(|top| top.stack_pointer == landing.stack_pointer);
+        if is_tail_call || self.find_frame(landing, forest, functions) {
+            self.go_sideways(landing, is_indirect, forest, functions);
+        }
+    }
+
+    /// Unwinds or switches to the frame that control has landed in. Returns whether it has yet to go sideways there.
+    fn find_frame(&mut self, landing: Landing, forest: &mut Forest, functions: &Functions) -> bool {
         let top = self.frames.last();
         let is_cold = |function| functions.nature(function) == Nature::ColdPart;
         let shares_frame = is_cold(landing.named) || top.is_some_and(|top| is_cold(top.named));
         let below_top = top.and_then(|top| top.stack_pointer.checked_sub(landing.stack_pointer));
         if below_top.is_some_and(|depth| depth <= if shares_frame { LARGEST_FRAME } else { NEAR }) {
-            let may_switch = below_top != Some(0) && self.parked.contains_key(&landing.stack_pointer.wrapping_sub(8));
-            if !(may_switch && self.switch_to_parked(landing)) {
-                self.go_sideways(landing, is_indirect, forest, functions);
-            }
-        } else if let Some(depth) = depth_of(&self.frames, landing, u64::MAX) {
-            self.unwind(depth);
-        } else if self.switch_to_parked(landing) {
-        } else if let Some(depth) =
-            self.depth_around(landing.stack_pointer).filter(|_| shares_frame || !landing.at_start)
-        {
-            self.unwind(depth);
-            self.go_sideways(landing, is_indirect, forest, functions);
-        } else {
-            self.lost += u64::from(!landing.at_start && !self.frames.is_empty());
-            self.park();
-            let root = self.push(landing, forest);
-            if landing.at_start {
-                forest.count_call(root);
-            }
+            let may_switch = self.parked.contains_key(&landing.stack_pointer.wrapping_sub(8));
+            return !(may_switch && self.switch_to_parked(landing));
         }
+        if let Some(depth) = depth_of(&self.frames, landing, u64::MAX) {
+            self.unwind(depth);
+            return false;
+        }
+        if self.switch_to_parked(landing) {
+            return false;
+        }
+        if let Some(depth) = self.depth_around(landing.stack_pointer).filter(|_| shares_frame || !landing.at_start) {
+            self.unwind(depth);
+            return true;
+        }
+        self.lost += u64::from(!landing.at_start && !self.frames.is_empty());
+        self.park();
+        let root = self.push(landing, forest);
+        if landing.at_start {
+            forest.count_call(root);
+        }
+        false
     }
 
     /// How many frames stay if the stack pointer rises to this address, between two of them.
@@ -221,6 +232,7 @@ impl Stack {
     }
 
     /// A tail call, or a jump between the parts of a function.
+    #[inline(always)]
     fn go_sideways(&mut self, landing: Landing, mut is_indirect: bool, forest: &mut Forest, functions: &Functions) {
         let Some(&Frame { stack_pointer, .. }) = self.frames.last() else { return };
         let is_generated = landing.function == FunctionNumber::GENERATED;
@@ -239,8 +251,8 @@ impl Stack {
             if is_dispatch || chain.count() >= LONGEST_TAIL_CHAIN {
                 self.frames.pop();
             }
-            self.push(Landing { stack_pointer, ..landing }, forest);
-            self.frames.last_mut().into_iter().for_each(|top| top.by_indirect_jump = is_indirect);
+            let node = forest.child(self.node(), landing.named);
+            self.frames.push(Frame { stack_pointer, by_indirect_jump: is_indirect, ..landing.frame(node) });
         }
         if is_call {
             forest.count_call(self.node());
