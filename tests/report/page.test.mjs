@@ -85,7 +85,7 @@ await test("hostile names stay text in every view", async () => {
 
 await test("a recording with no tree says so", async () => {
   await browser.open("counts.html");
-  await shows("#table [aria-current=true]", "4,800 48.0% x app");
+  await shows("#table [aria-current=true] td", "4,800", "48.0%", "x", "app");
   await browser.press("1", "3", "c");
   const explanations = await browser.texts(".pane > p");
   assert.equal(explanations.filter((text) => text.includes("has no call tree")).length, 3);

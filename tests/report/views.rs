@@ -61,12 +61,11 @@ fn tree() {
       1,500  15.0%   15.0%     30  │ ↓ mid
         500   5.0%    1.0%      1  └ rec
         400   4.0%    3.5%      5    ↓ rec
-         50   0.5%              7    ↓ [smaller calls]
       2,000  20.0%   12.0%      1  worker
         800   8.0%    8.0%     80  ↓ x
 
 Notes:
-  - Calls that cost under 100 are folded together; --min-share sets that.
+  - Calls that cost under 100 have no row; --min-share sets that.
 ";
     check("--format tree", expected);
 }

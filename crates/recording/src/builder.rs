@@ -45,7 +45,9 @@ struct ThreadDraft {
 
 #[derive(Default)]
 struct SitesDraft {
-    rows: HashMap<SiteId, u32>,
+    /// How many rows, from the first on, are in order. Most producers add no others, and those need no hashing.
+    ordered: usize,
+    other_rows: HashMap<SiteId, usize>,
     table: SiteCosts,
 }
 
@@ -55,12 +57,19 @@ impl SitesDraft {
     }
 
     fn charge(&mut self, site: SiteId, costs: &[u64]) {
-        let row = *self.rows.entry(site).or_insert_with(|| {
-            self.table.sites.push(site);
+        let sites = &mut self.table.sites;
+        let row = if self.ordered == sites.len() && sites.last().is_none_or(|&last| last < site) {
+            self.ordered += 1;
+            sites.len()
+        } else {
+            let found = sites[..self.ordered].binary_search(&site);
+            found.unwrap_or_else(|_| *self.other_rows.entry(site).or_insert(sites.len()))
+        };
+        if row == sites.len() {
+            sites.push(site);
             self.table.costs.push_zeros();
-            self.table.sites.len() as u32 - 1
-        });
-        self.table.costs.add(row as usize, costs);
+        }
+        self.table.costs.add(row, costs);
     }
 }
 

@@ -2,9 +2,11 @@
 
 use crate::table::{Id, Table, id};
 use foldhash::fast::RandomState;
+use hashbrown::{HashTable, hash_table::Entry};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 
 /// The most inlined frames at one position.
 pub const DEEPEST_INLINING: usize = 255;
@@ -136,7 +138,10 @@ pub struct CatalogBuilder {
     files: IndexMap<(String, Option<u32>), BTreeMap<u32, String>, RandomState>,
     functions: IndexSet<Function, RandomState>,
     positions: IndexSet<Position, RandomState>,
-    sites: IndexSet<Site, RandomState>,
+    sites: Table<SiteId, Site>,
+    /// By function. Sites come a function at a time, so these stay in the cache where one large table would not.
+    site_ids: Vec<HashTable<SiteId>>,
+    hasher: RandomState,
     /// Kept apart until the end, since they would change what entries are found by.
     late_sources: Vec<(FunctionId, (FileId, u32))>,
     late_positions: Vec<(SiteId, PositionId)>,
@@ -175,7 +180,13 @@ impl CatalogBuilder {
 
     /// Sites that are added in order of address make a smaller file.
     pub fn site(&mut self, site: Site) -> SiteId {
-        Id::from_index(self.sites.insert_full(site).0)
+        let Self { sites, site_ids, hasher, .. } = self;
+        site_ids.resize_with(site_ids.len().max(site.function.index() + 1), HashTable::new);
+        let ids = &mut site_ids[site.function.index()];
+        *match ids.entry(hasher.hash_one(site), |&id| sites[id] == site, |&id| hasher.hash_one(sites[id])) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(vacancy) => vacancy.insert(sites.push(site)).into_mut(),
+        }
     }
 
     /// Sets the source of a function that was entered without one.
@@ -195,7 +206,7 @@ impl CatalogBuilder {
             files: files.collect(),
             functions: self.functions.into_iter().collect(),
             positions: self.positions.into_iter().collect(),
-            sites: self.sites.into_iter().collect(),
+            sites: self.sites,
         };
         for (function, source) in self.late_sources {
             catalog.functions[function].source = Some(source);

@@ -60,6 +60,10 @@ function showCalls() {
   const why = whyNoTree();
   if (why) return explain(detailPane, why);
   detailPane.replaceChildren(neighbours("callers", "Called by"), neighbours("callees", "Calls to"));
+  const fromCallers = arcsOf.callers[state.chosen].reduce((sum, arc) => sum + arc[3][state.metric], 0);
+  if (fromCallers > data.functions[state.chosen].inclusive[state.metric]) {
+    detailPane.prepend(html("p", {}, ["This function is recursive, so a cost can be in several rows."]));
+  }
 }
 
 /**

@@ -5,8 +5,8 @@ import { byId, explain, svg } from "./dom.js";
 import { layOut } from "./layout.js";
 import { addressOf, metricName, search, state, total, whyNoTree } from "./state.js";
 
-const MOST_NODES = 22;
-const MOST_ARCS = 36;
+const MOST_NODES = 18;
+const MOST_ARCS = 26;
 const [NODE_HEIGHT, LAYER_HEIGHT, PADDING] = [36, 70, 24];
 
 const graphPane = byId("graph");
@@ -52,7 +52,8 @@ function surroundings() {
   inside.sort((a, b) => Number(needed.has(b)) - Number(needed.has(a)) || weightOf(b) - weightOf(a));
   /** @param {number} index */
   const inclusiveOf = (index) => data.functions[index].inclusive[state.metric];
-  return { nodes: [...members].sort((a, b) => inclusiveOf(b) - inclusiveOf(a)), arcs: inside.slice(0, MOST_ARCS) };
+  const nodes = [...members].sort((a, b) => inclusiveOf(b) - inclusiveOf(a));
+  return { nodes, arcs: inside.slice(0, MOST_ARCS).sort((a, b) => weightOf(b) - weightOf(a)) };
 }
 
 /**

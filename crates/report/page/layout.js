@@ -7,23 +7,17 @@ const GAP = 14;
 const SWEEPS = 12;
 
 /**
- * The nodes in an order that only arcs which close a cycle go against.
+ * Each arc as its top and its bottom. One that would close a cycle is turned round, so later ones give way.
  * @param {number} count
  * @param {[number, number][]} arcs
  */
-function callersFirst(count, arcs) {
-  const seen = new Set();
-  /** @type {number[]} */
-  const sorted = [];
-  /** @param {number} node */
-  const visit = (node) => {
-    if (seen.has(node)) return;
-    seen.add(node);
-    for (const [from, to] of arcs) if (from === node) visit(to);
-    sorted.unshift(node);
-  };
-  for (let node = 0; node < count; node++) visit(node);
-  return sorted;
+function pointedDown(count, arcs) {
+  const reaches = Array.from({ length: count }, (_, node) => new Set([node]));
+  return arcs.map(([from, to]) => {
+    const [top, bottom] = reaches[to].has(from) ? [to, from] : [from, to];
+    for (const reached of reaches) if (reached.has(top)) for (const node of reaches[bottom]) reached.add(node);
+    return [top, bottom];
+  });
 }
 
 /**
@@ -50,19 +44,23 @@ function settle(layer, side) {
 }
 
 /**
- * @param {number[]} widths Of the nodes, with the likeliest roots first.
- * @param {[number, number][]} arcs None from a node to itself.
+ * @param {number[]} widths Of the nodes.
+ * @param {[number, number][]} arcs Heaviest first, and none from a node to itself.
  */
 export function layOut(widths, arcs) {
   /** @type {(width: number, layer: number) => Box} */
   const newBox = (width, layer) => ({ width, layer, x: 0, above: [], below: [] });
   const boxes = widths.map((width) => newBox(width, 0));
-  const sorted = callersFirst(widths.length, arcs);
-  const downward = arcs.map((arc) => arc.toSorted((a, b) => sorted.indexOf(a) - sorted.indexOf(b)));
-  for (const node of sorted) {
-    for (const [top, bottom] of downward) {
-      if (top === node) boxes[bottom].layer = Math.max(boxes[bottom].layer, boxes[top].layer + 1);
-    }
+  const downward = pointedDown(widths.length, arcs);
+  // No path is longer than there are nodes.
+  for (let round = 0; round < widths.length; round++) {
+    for (const [top, bottom] of downward) boxes[bottom].layer = Math.max(boxes[bottom].layer, boxes[top].layer + 1);
+  }
+  // A box with more callees than callers sinks towards them, which shortens its arcs.
+  for (const box of boxes.toSorted((a, b) => b.layer - a.layer)) {
+    const below = downward.filter(([top]) => boxes[top] === box).map(([, bottom]) => boxes[bottom].layer);
+    const above = downward.filter(([, bottom]) => boxes[bottom] === box);
+    if (below.length > above.length) box.layer = Math.min(...below) - 1;
   }
   /** @type {Route[]} */
   const routes = downward.map(([top, bottom], at) => {

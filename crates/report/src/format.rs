@@ -59,7 +59,7 @@ pub struct Layout {
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
 
-    /// Fold away calls and inlined code below this share (tree, lines, folded, flamegraph, pprof)
+    /// Leave out calls and inlined code below this share (tree, lines, folded, flamegraph, pprof)
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     pub min_share: Option<f64>,
 

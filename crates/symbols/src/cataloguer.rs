@@ -7,6 +7,7 @@ use crate::{FunctionIndex, Name, Symbols};
 use abacist_protocol::FileOffset;
 use abacist_recording::{CatalogBuilder, Code, Function, FunctionId, Object, ObjectId, Site, SiteId};
 use foldhash::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// Whether a recording holds the text of the lines that ran.
@@ -29,6 +30,8 @@ struct Entry {
     symbols: Rc<Symbols>,
     id: ObjectId,
     functions: HashMap<Option<FunctionIndex>, FunctionId>,
+    /// The last function that was found, and the offsets that it holds for.
+    recent: Option<(Range<FileOffset>, FunctionId)>,
     /// By address. They get their lines at the end.
     starts: Vec<(u64, FunctionId)>,
     sites: Vec<(u64, SiteId)>,
@@ -41,16 +44,19 @@ impl Cataloguer {
         let symbols = symbols.into();
         let path = symbols.module().name().to_string_lossy().into();
         let id = catalog.object(Object { path, build_id: symbols.build_id().into() });
-        let (functions, starts, sites, newest_site) = Default::default();
-        self.objects.push(Entry { symbols, id, functions, starts, sites, newest_site });
+        let (functions, recent, starts, sites, newest_site) = Default::default();
+        self.objects.push(Entry { symbols, id, functions, recent, starts, sites, newest_site });
         ObjectKey(self.objects.len() - 1)
     }
 
     /// The function at `offset`.
     pub fn function(&mut self, catalog: &mut CatalogBuilder, object: ObjectKey, offset: FileOffset) -> FunctionId {
-        let Entry { symbols, id, functions, starts, .. } = &mut self.objects[object.0];
-        let (index, _) = symbols.locate(offset);
-        *functions.entry(index).or_insert_with(|| {
+        let Entry { symbols, id, functions, starts, recent, .. } = &mut self.objects[object.0];
+        if let Some((_, function)) = recent.as_ref().filter(|(offsets, _)| offsets.contains(&offset)) {
+            return *function;
+        }
+        let (index, room) = symbols.locate(offset);
+        let function = *functions.entry(index).or_insert_with(|| {
             let name = symbols.name(index);
             let mut function = Function::new(name.to_string(), *id);
             function.address = index.map(|index| symbols.start(index));
@@ -61,7 +67,9 @@ impl Cataloguer {
             let id = catalog.function(function);
             starts.extend(start.map(|start| (start, id)));
             id
-        })
+        });
+        *recent = Some((offset..FileOffset(offset.0.saturating_add(room)), function));
+        function
     }
 
     /// The instruction at `offset`.

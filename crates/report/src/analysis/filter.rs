@@ -1,4 +1,4 @@
-//! Chooses a metric, threads and functions. A pattern that matches nothing is an error, never an empty report.
+//! Chooses a metric, threads and functions. A pattern that matches nothing is an error.
 
 use super::{ChosenThread, Profile};
 use crate::fit::file_name;
@@ -66,7 +66,8 @@ fn choose_functions(recording: &Recording, filter: &Filter) -> Result<Option<Tab
     if filter.function.is_empty() && filter.object.is_empty() {
         return Ok(None);
     }
-    const CURE: &str = "a pattern must match a whole name, so try * on each side; `--all --full-names` lists them";
+    const CURE: &str =
+        "a pattern must match a whole name, so try * on each side; inlined code goes by its caller's name";
     let catalog = &recording.catalog;
     let ran = catalog.functions.iter().filter(|(_, function)| function.role != abacist_recording::Role::Inlined);
     let functions = narrow(ran.collect(), &filter.object, ("object", CURE), |pattern, (_, function)| {

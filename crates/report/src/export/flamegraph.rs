@@ -1,4 +1,5 @@
-//! A flame graph as SVG with no script, so that it can go wherever a picture can.
+//! A flame graph as SVG with no script, so that it can go wherever a picture can. Callers are at the top, where
+//! a viewer starts, since a real program's graph is several screens tall.
 
 use super::{escape_markup, put};
 use crate::{Layout, Profile, Result, fit};
@@ -39,7 +40,7 @@ pub fn flamegraph(profile: &Profile, layout: &Layout) -> Result<String> {
         starts.truncate(node.depth as usize);
         starts.extend([start + cost, start]);
         let (x, width) = (MARGIN + start as f64 * scale, cost as f64 * scale);
-        let y = height - MARGIN - f64::from(node.depth + 1) * ROW;
+        let y = HEADER + f64::from(node.depth) * ROW;
         let (name, share) = (profile.node_name(node), Profile::share(cost, total));
         let fill = node.function.map_or("#ddd".into(), |function| colour(name, profile.object_path(function)));
         put!(out, "<g><title>{} ({} {}, {share:.2}%)</title>", escape_markup(name), grouped(cost), metric.name);

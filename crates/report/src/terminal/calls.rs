@@ -1,7 +1,7 @@
 //! Who called whom: by function, and by context.
 
 use super::{CallsColumn, Sheet, more, widest};
-use crate::analysis::{Arc, CallTree};
+use crate::analysis::{Arc, Node};
 use crate::{Layout, Profile, Result};
 use abacist_launch::grouped;
 use abacist_recording::{FunctionId, Id};
@@ -11,7 +11,7 @@ const DEFAULT_FUNCTIONS: usize = 15;
 const DEFAULT_NEIGHBOURS: usize = 8;
 const DEFAULT_MIN_SHARE: f64 = 1.0;
 /// Branches that are nested deeper scroll the tree to the left.
-const DEEPEST_INDENT: usize = 10;
+const DEEPEST_INDENT: usize = 8;
 
 /// Each function between its callers and its callees.
 pub fn graph(profile: &Profile, layout: &Layout) -> Result<String> {
@@ -60,16 +60,18 @@ pub fn graph(profile: &Profile, layout: &Layout) -> Result<String> {
 
 /// The contexts from the top down. An only child goes below its parent, so that long chains take no width.
 pub fn tree(profile: &Profile, layout: &Layout) -> Result<String> {
-    let (whole, metric, mut sheet) = (profile.tree()?, profile.metric, Sheet::new(profile, layout));
-    let floor = layout.floor(whole.total(metric)).unwrap_or(Layout::part(whole.total(metric), DEFAULT_MIN_SHARE));
-    let tree = whole.pruned(|inclusive| inclusive[metric] >= floor);
+    let (tree, metric, mut sheet) = (profile.tree()?, profile.metric, Sheet::new(profile, layout));
+    let floor = layout.floor(tree.total(metric)).unwrap_or(Layout::part(tree.total(metric), DEFAULT_MIN_SHARE));
+    // All that is below a small node is small too.
+    let shown: Vec<usize> = (0..tree.nodes.len()).filter(|&index| tree.inclusive[index][metric] >= floor).collect();
+    let nodes: Vec<Node> = shown.iter().map(|&index| tree.nodes[index]).collect();
     let columns = widest(tree.inclusive.column(metric), "inclusive");
-    let calls = CallsColumn::new(profile, tree.nodes.iter().map(|node| node.calls));
+    let calls = CallsColumn::new(profile, nodes.iter().map(|node| node.calls));
     sheet.section(&format!("{}     own{}  function", Sheet::cost_heading("inclusive", columns), calls.text("calls")));
 
     // For each level of indentation whether a sibling is still to come, and how many levels each depth has.
     let (mut continues, mut levels): (Vec<bool>, Vec<usize>) = (Vec::new(), Vec::new());
-    for (index, (node, (is_first, is_last))) in tree.nodes.iter().zip(places_among_siblings(&tree)).enumerate() {
+    for ((&index, node), (is_first, is_last)) in shown.iter().zip(&nodes).zip(places_among_siblings(&nodes)) {
         levels.truncate(node.depth as usize);
         continues.truncate(levels.last().copied().unwrap_or(0));
         let hidden = continues.len().saturating_sub(DEEPEST_INDENT);
@@ -86,24 +88,19 @@ pub fn tree(profile: &Profile, layout: &Layout) -> Result<String> {
             }
         }
         levels.push(continues.len());
-        let own = node.function.map(|_| format!("{:5.1}%", Profile::share(tree.own[index][metric], sheet.total)));
-        let (inclusive, own) = (sheet.cost(tree.inclusive[index][metric], columns), own.unwrap_or_default());
-        sheet.named_line(
-            &format!("{inclusive}  {own:6}{}  {guide}", calls.figure(node.calls)),
-            profile.node_name(node),
-            "",
-        );
+        let (inclusive, own) = (tree.inclusive[index][metric], Profile::share(tree.own[index][metric], sheet.total));
+        let figures = format!("{}  {own:5.1}%{}", sheet.cost(inclusive, columns), calls.figure(node.calls));
+        sheet.named_line(&format!("{figures}  {guide}"), profile.node_name(node), "");
     }
-    let is_pruned = tree.nodes.iter().any(|node| node.function.is_none());
-    let note = format!("Calls that cost under {} are folded together; --min-share sets that.", grouped(floor));
-    Ok(sheet.finish(is_pruned.then_some(note)))
+    let note = format!("Calls that cost under {} have no row; --min-share sets that.", grouped(floor));
+    Ok(sheet.finish((shown.len() < tree.nodes.len()).then_some(note)))
 }
 
 /// Whether each node is the first of its siblings, and whether it is the last.
-fn places_among_siblings(tree: &CallTree) -> Vec<(bool, bool)> {
-    let mut places = vec![(true, true); tree.nodes.len()];
+fn places_among_siblings(nodes: &[Node]) -> Vec<(bool, bool)> {
+    let mut places = vec![(true, true); nodes.len()];
     let mut path: Vec<usize> = Vec::new();
-    for (index, node) in tree.nodes.iter().enumerate() {
+    for (index, node) in nodes.iter().enumerate() {
         if let Some(&previous) = path.get(node.depth as usize) {
             (places[previous].1, places[index].0) = (false, false);
         }
