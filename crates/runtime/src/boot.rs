@@ -73,7 +73,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
         trace: None,
         signals,
         kind: Kind::Ordinary,
-        process: Arc::new(Process { image: image.into(), ..Process::default() }),
+        process: Arc::new(Process { image: image.into(), owns_space: true.into(), ..Process::default() }),
         descriptors: Arc::new(Descriptors::new(handoff.store, handoff.engine, program)),
     };
     let mut context = Context::initial();

@@ -20,6 +20,7 @@ mod layout;
 mod os;
 mod program;
 mod services;
+mod sharing;
 mod signals;
 mod space;
 mod syscalls;

@@ -48,6 +48,8 @@ pub struct Process {
     pub image: AtomicU64,
     /// The image of its parent, or 0 after an exec.
     pub forked_from: u64,
+    /// It does not live in another's address space.
+    pub owns_space: AtomicBool,
     pub limits: MemoryLimits,
     pub asked_to_be_traced: AtomicBool,
 }

@@ -1,6 +1,7 @@
 //! A mutex that spins briefly and then sleeps.
 
-use super::sys;
+use super::sys::{self, Errno};
+use crate::sharing;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -24,8 +25,12 @@ impl RawLock {
             }
             core::hint::spin_loop();
         }
+        let mut seconds = 0;
         while self.0.swap(AWAITED, Acquire) != FREE {
-            sys::futex_wait(&self.0, AWAITED);
+            seconds = if sys::futex_wait_a_second(&self.0, AWAITED) == Err(Errno::ETIMEDOUT) { seconds + 1 } else { 0 };
+            if seconds == sharing::PATIENCE_SECONDS {
+                sharing::lose_patience();
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ macro_rules! errnos {
     ($($name:ident)*) => { impl Errno { $(pub const $name: Self = Self(errno::$name);)* } };
 }
 errnos!(EACCES EBADF EFAULT EINTR EINVAL ELOOP EMFILE ENAMETOOLONG ENODEV ENOENT ENOEXEC ENOMEM ENOSYS);
-errnos!(E2BIG EAGAIN ENOTDIR EOPNOTSUPP EPERM ETXTBSY);
+errnos!(E2BIG EAGAIN ENOTDIR EOPNOTSUPP EPERM ETIMEDOUT ETXTBSY);
 
 impl Errno {
     /// Splits what the kernel left in rax.
@@ -84,8 +84,9 @@ pub fn sleep_briefly() {
     let _ = raw(k::__NR_nanosleep, [address_of(&[0u64, 50_000])]);
 }
 
-pub fn futex_wait(word: &AtomicU32, expected: u32) {
-    let _ = raw(k::__NR_futex, [address_of(word), (k::FUTEX_WAIT | k::FUTEX_PRIVATE_FLAG).into(), expected.into()]);
+pub fn futex_wait_a_second(word: &AtomicU32, expected: u32) -> Result<(), Errno> {
+    let operation = (k::FUTEX_WAIT | k::FUTEX_PRIVATE_FLAG).into();
+    raw(k::__NR_futex, [address_of(word), operation, expected.into(), address_of(&[1u64, 0])]).map(drop)
 }
 
 pub fn futex_wake_one(word: &AtomicU32) {

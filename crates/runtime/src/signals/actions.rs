@@ -3,7 +3,7 @@
 use super::{FAULTS, OWNED, UNBLOCKABLE};
 use crate::os::Errno;
 use crate::os::lock::Mutex;
-use crate::os::signal::{Action, swap_action};
+use crate::os::signal::{Action, SignalSet, swap_action};
 use linux_raw_sys::general as k;
 
 /// The flags that act in the kernel, before or without a handler.
@@ -12,25 +12,41 @@ const MIRRORED: u32 = k::SA_RESTART | k::SA_NOCLDSTOP | k::SA_NOCLDWAIT;
 const KNOWN: u32 =
     MIRRORED | k::SA_SIGINFO | k::SA_ONSTACK | k::SA_NODEFER | k::SA_RESETHAND | k::SA_RESTORER | k::SA_EXPOSE_TAGBITS;
 
-/// By signal number. `None` where the kernel has the guest's own action, which is then no handler.
-type Table = [Option<Action>; 65];
+/// Their default action does not end the process.
+const HARMLESS: SignalSet =
+    SignalSet::of(&[k::SIGCHLD, k::SIGCONT, k::SIGTSTP, k::SIGTTIN, k::SIGTTOU, k::SIGURG, k::SIGWINCH]);
+
+#[derive(Clone, Copy)]
+struct Table {
+    /// By signal number. `None` where the kernel has the guest's own action, which is then no handler.
+    actions: [Option<Action>; 65],
+    /// The engine handles these even while the guest leaves them to their default.
+    guarded: SignalSet,
+}
+
+impl Table {
+    const NEW: Self = Self { actions: [None; 65], guarded: SignalSet::EMPTY };
+}
 
 pub struct Actions(Mutex<Table>);
 
 fn install(table: &mut Table, signal: u32, action: Action) -> Result<Action, Errno> {
     let stand_in = match action.is_handler() {
         true => Some(Action::engine(action.flags & u64::from(MIRRORED))),
-        false => OWNED.contains(signal).then(|| Action::engine(k::SA_RESTART.into())),
+        false => {
+            let is_guarded = action.handler == Action::DEFAULT && table.guarded.contains(signal);
+            (is_guarded || OWNED.contains(signal)).then(|| Action::engine(k::SA_RESTART.into()))
+        }
     };
     let old = swap_action(signal, Some(stand_in.as_ref().unwrap_or(&action)))?;
     let kept = Action { flags: action.flags & u64::from(KNOWN), mask: action.mask & !UNBLOCKABLE, ..action };
-    Ok(core::mem::replace(&mut table[signal as usize], stand_in.and(Some(kept))).unwrap_or(old))
+    Ok(core::mem::replace(&mut table.actions[signal as usize], stand_in.and(Some(kept))).unwrap_or(old))
 }
 
 impl Actions {
     /// For a process without handlers.
     pub fn new() -> Self {
-        Self(Mutex::new([None; 65]))
+        Self(Mutex::new(Table::NEW))
     }
 
     pub fn copy(&self) -> Self {
@@ -46,11 +62,25 @@ impl Actions {
     /// After the kernel has reset all handlers, as it does at an exec.
     pub fn reclaim(&self) {
         let mut table = self.0.lock();
-        let before = core::mem::replace(&mut *table, [None; 65]);
+        let before = core::mem::replace(&mut *table, Table::NEW);
         for signal in FAULTS {
             if let Ok(inherited) = install(&mut table, signal, Action::default()) {
-                let ignored = before[signal as usize].filter(|action| action.handler == Action::IGNORE);
-                table[signal as usize] = ignored.or(Some(inherited));
+                let ignored = before.actions[signal as usize].filter(|action| action.handler == Action::IGNORE);
+                table.actions[signal as usize] = ignored.or(Some(inherited));
+            }
+        }
+    }
+
+    /// Makes every fatal signal wait for an instruction boundary, where the thread holds none of the locks that it
+    /// shares with another process.
+    pub fn guard_defaults(&self) {
+        let mut table = self.0.lock();
+        table.guarded = !(HARMLESS | UNBLOCKABLE);
+        for signal in table.guarded.iter() {
+            if table.actions[signal as usize].is_none()
+                && let Ok(action) = swap_action(signal, None)
+            {
+                let _ = install(&mut table, signal, action);
             }
         }
     }
@@ -68,7 +98,7 @@ impl Actions {
     }
 
     pub fn ignores(&self, signal: u32) -> bool {
-        self.0.lock()[signal as usize].is_some_and(|action| action.handler == Action::IGNORE)
+        self.0.lock().actions[signal as usize].is_some_and(|action| action.handler == Action::IGNORE)
     }
 
     /// Returns the action as it was. The signal must be between 1 and 64.
@@ -76,14 +106,14 @@ impl Actions {
         let mut table = self.0.lock();
         match new {
             Some(new) => install(&mut table, signal, new),
-            None => table[signal as usize].map_or_else(|| swap_action(signal, None), Ok),
+            None => table.actions[signal as usize].map_or_else(|| swap_action(signal, None), Ok),
         }
     }
 
     /// The action for a signal that is being delivered, or `None` if it is now the kernel's to deal with.
     pub fn take(&self, signal: u32) -> Option<Action> {
         let mut table = self.0.lock();
-        let action = table[signal as usize]?;
+        let action = table.actions[signal as usize]?;
         if action.is_handler() && action.has(k::SA_RESETHAND) {
             let _ = install(&mut table, signal, Action { handler: Action::DEFAULT, ..action });
         }

@@ -33,6 +33,8 @@ pub struct ThreadSignals {
     pub actions: Arc<Actions>,
     /// The kernel has reset the process's handlers, the engine's too.
     pub handlers_were_reset: Cell<bool>,
+    /// The thread is the first of a process that lives in another's address space.
+    pub must_guard_defaults: Cell<bool>,
 }
 
 impl ThreadSignals {
@@ -50,6 +52,7 @@ impl ThreadSignals {
             stack: Cell::new(NO_STACK),
             actions,
             handlers_were_reset: Cell::new(false),
+            must_guard_defaults: Cell::new(false),
         }
     }
 
@@ -168,6 +171,9 @@ impl ThreadSignals {
     pub fn unblock(&self) {
         if self.handlers_were_reset.take() {
             self.actions.reclaim();
+        }
+        if self.must_guard_defaults.take() {
+            self.actions.guard_defaults();
         }
         signal::change_mask(k::SIG_SETMASK, self.real_mask());
     }

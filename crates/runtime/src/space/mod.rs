@@ -15,12 +15,12 @@ pub use reserved::Reserved;
 pub use watch::{CHECK_BUDGET, may_protect_pages};
 
 use crate::cache::Cache;
-use crate::journal;
 use crate::os::guest::{self, Fault};
 use crate::os::lock::{MappedGuard, Mutex};
 use crate::os::{miss, sys};
 use crate::thread::Thread;
 use crate::trace::Tables;
+use crate::{journal, sharing};
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::Translator;
 use accounts::Counters;
@@ -89,8 +89,13 @@ pub fn flush(mut space: Guard, thread: &Thread) -> Guard {
         space.draining = true;
         space.cache.retire_all();
     }
+    let mut sleeps = 0u32;
     while space.draining && space.visitors > 0 {
         drop(space);
+        sleeps = sleeps.saturating_add(1);
+        if sleeps == sharing::PATIENCE_SECONDS * sharing::SLEEPS_PER_SECOND {
+            sharing::lose_patience();
+        }
         sys::sleep_briefly();
         space = lock();
     }

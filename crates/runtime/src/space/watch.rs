@@ -20,6 +20,8 @@ pub const CHECK_BUDGET: u64 = 4096;
 /// How many samples earn a page protection again. Each further write doubles it, up to a limit.
 const SAMPLES_TO_PROTECT: u32 = 4;
 const MOST_DOUBLINGS: u8 = 12;
+/// Each may split a mapping in three, and the kernel limits their number.
+const MOST_PROTECTED: u64 = 12_000;
 
 static HAS_WATCHABLE_MAPPINGS: AtomicBool = AtomicBool::new(false);
 
@@ -50,6 +52,7 @@ pub(super) struct Watch {
     pages: BTreeMap<GuestAddress, Page>,
     /// What system calls in progress may write to, each with its thread's id.
     pins: Vec<(u64, Range<GuestAddress>)>,
+    protections: u64,
     /// How often a page has lost its protection.
     releases: u64,
     /// The kernel may write anywhere at any time.
@@ -73,12 +76,14 @@ impl Space {
     /// Protects the page of an address, in a watchable mapping, if it has earned that. Returns whether it is protected.
     pub(super) fn try_to_protect(&mut self, address: GuestAddress, protection: u32) -> bool {
         let range = page_of(address);
-        let Watch { pages, pins, disabled, .. } = &mut self.watch;
+        let Watch { pages, pins, protections, releases, disabled } = &mut self.watch;
         let page = pages.entry(range.start).or_default();
         let is_pinned = || pins.iter().any(|(_, pin)| pin.start < range.end && range.start < pin.end);
-        if !page.protected && page.owed == 0 && !*disabled && !is_pinned() {
+        if !page.protected && page.owed == 0 && !*disabled && *protections - *releases < MOST_PROTECTED && !is_pinned()
+        {
             page.protected = protect_guest(range.clone(), protection & !linux_raw_sys::general::PROT_WRITE).is_ok();
             if page.protected {
+                *protections += 1;
                 self.cache.invalidate(&range);
             }
         }

@@ -8,7 +8,7 @@ use crate::os::thread_block::{self, ThreadBlock};
 use crate::os::{Errno, PAGE, gate, guest, heap};
 use crate::thread::{Heritage, Kind, Process, Thread};
 use crate::trace::Trace;
-use crate::{fatal, journal, space};
+use crate::{fatal, journal, sharing, space};
 use abacist_protocol::record::{Forked, Image, TraceOpened, Withdrawn};
 use abacist_protocol::store::JournalId;
 use abacist_x86::slots::Gpr;
@@ -115,9 +115,11 @@ fn fork(request: &mut Request) -> Result<u64, Errno> {
             announce_process(thread, thread.process.image.load(Relaxed));
             space.keep_only(thread);
             super::locking::stop_locking();
+            sharing::forget_others();
             thread.account.start_afresh();
             Trace::of(thread).into_iter().for_each(|own| own.open(trace));
             thread.kind.set(Kind::Ordinary);
+            thread.process.owns_space.store(true, Relaxed);
             thread.process.asked_to_be_traced.store(false, Relaxed);
             thread.signals.discard_held(SignalSet::ALL);
             thread.signals.handlers_were_reset.set(request.has(k::CLONE_CLEAR_SIGHAND));
@@ -140,6 +142,7 @@ fn bequeath(request: &Request) -> Heritage {
     let (is_thread, is_awaited) = (request.has(k::CLONE_THREAD), request.has(k::CLONE_VFORK));
     let signals = parent.signals.for_child(request.has(k::CLONE_SIGHAND), is_awaited);
     signals.handlers_were_reset.set(request.has(k::CLONE_CLEAR_SIGHAND));
+    signals.must_guard_defaults.set(!request.has(k::CLONE_SIGHAND));
     let new_process = || Process {
         forked_from: parent.process.image.load(Relaxed),
         limits: parent.process.limits.copy(),
@@ -181,7 +184,8 @@ fn spawn(request: &mut Request) -> Result<u64, Errno> {
     drop(space);
 
     let call = request.with_stack(child.block.initial_stack_pointer());
-    let result = Errno::check(gate::spawn(call.number.into(), &call.arguments));
+    let spawn = || Errno::check(gate::spawn(call.number.into(), &call.arguments));
+    let result = if request.has(k::CLONE_THREAD) { spawn() } else { sharing::with_child(spawn) };
     if result.is_err() || request.has(k::CLONE_VFORK) {
         space::lock().close_account(child);
         thread_block::destroy(child);
@@ -207,6 +211,12 @@ pub fn settle_in(thread: &Thread) {
     thread.signals.unblock();
 }
 
+/// Passes on an exit or an exec.
+pub fn ending_siblings(call: &Call) -> Outcome {
+    let owns_space = call.thread.process.owns_space.load(Relaxed);
+    if owns_space { sharing::without_children(|| call.pass_bare()) } else { call.pass_bare() }
+}
+
 /// A thread frees its own block, unless the whole address space goes with it or its parent does the work.
 pub fn exit(call: &Call) -> Outcome {
     let thread = call.thread;
@@ -216,7 +226,7 @@ pub fn exit(call: &Call) -> Outcome {
         Kind::Awaited => false,
     };
     if !leaves_others {
-        return call.pass_bare();
+        return ending_siblings(call);
     }
     thread.signals.block_all().ok_or(Failure::NotStarted)?;
     space::lock().close_account(thread);

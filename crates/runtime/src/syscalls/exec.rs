@@ -1,7 +1,7 @@
 //! `execve`: the process starts a new engine, and hands it the program. What the engine cannot run, or cannot
 //! judge, goes to the kernel as the guest asked, so that errors are the kernel's own.
 
-use super::{Call, Failure, Outcome, own_files};
+use super::{Call, Failure, Outcome, clone, own_files};
 use crate::os::file::Fd;
 use crate::os::sys::{self, address_of};
 use crate::os::{Errno, guest};
@@ -36,7 +36,7 @@ pub fn exec(call: &Call) -> Outcome {
     }
 
     let path = guest::read_path(general.pointer(1))?;
-    let link = own_files::redirect(&thread.descriptors.borrow(), general.fd(0), &path);
+    let link = own_files::redirect_exec(&thread.descriptors.borrow(), general.fd(0), &path);
     let target = Target { directory: general.fd(0), path, link, flags };
     let mut journal = journal::lock();
     journal.look_for_supervisor(thread.store());
@@ -81,9 +81,12 @@ fn prepare(call: &Call, target: &Target, journal: JournalId) -> Result<Handoff, 
     }
 }
 
-fn with_real_state(call: &Call, journal: JournalId) -> Outcome {
-    let outcome =
-        call.thread.process.limits.with_real_limits(|| call.thread.signals.with_real_state(|| call.pass_bare()));
+fn with_real_state(call: &Call, journal: JournalId, is_likely: bool) -> Outcome {
+    let outcome = call
+        .thread
+        .process
+        .limits
+        .with_real_limits(is_likely, || call.thread.signals.with_real_state(|| clone::ending_siblings(call)));
     journal::lock().append(Withdrawn { journal }, &[]);
     outcome
 }
@@ -93,7 +96,7 @@ fn through_engine(call: &Call, handoff: Handoff, journal: JournalId) -> Outcome 
     let arguments =
         [handoff.engine().argument(), address_of(c""), vector, call.arguments[3], k::AT_EMPTY_PATH.into(), 0];
     journal::lock().append(Executing { journal }, &[]);
-    with_real_state(&Call { arguments, ..*call }, journal)
+    with_real_state(&Call { arguments, ..*call }, journal, true)
 }
 
 fn natively(call: &Call, reason: Obstacle) -> Outcome {
@@ -108,7 +111,11 @@ fn natively(call: &Call, reason: Obstacle) -> Outcome {
     let call = target.link.as_deref().map_or(*call, |link| call.with(path_at, address_of(link)));
     let [store, engine, _] = call.thread.descriptors.borrow().all();
     [store, engine].into_iter().for_each(|fd| fd.set_close_on_exec(true));
-    let outcome = with_real_state(&call, id);
+    let outcome = with_real_state(
+        &call,
+        id,
+        !matches!(reason, Obstacle::ERRNO | Obstacle::UNKNOWN_FORMAT | Obstacle::DAMAGED | Obstacle::FOREIGN),
+    );
     [store, engine].into_iter().for_each(|fd| fd.set_close_on_exec(false));
     outcome
 }

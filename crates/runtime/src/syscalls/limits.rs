@@ -52,9 +52,15 @@ impl MemoryLimits {
         }
     }
 
-    /// Runs an exec, which must find the guest's own limits.
-    pub fn with_real_limits<T>(&self, exec: impl FnOnce() -> T) -> T {
-        self.believed().for_each(|(resource, limit)| _ = sys::set_limit(resource, limit));
+    /// Runs an exec, which must find the guest's own limits. A hard one cannot be raised again, so it is left alone
+    /// unless the exec is likely to succeed.
+    pub fn with_real_limits<T>(&self, is_likely: bool, exec: impl FnOnce() -> T) -> T {
+        for (resource, limit) in self.believed() {
+            let _ = sys::set_limit(
+                resource,
+                if is_likely { limit } else { Limit { hard: sys::limit(resource).hard, ..limit } },
+            );
+        }
         let result = exec();
         self.allow_for(space::lock().reserved.bytes());
         result

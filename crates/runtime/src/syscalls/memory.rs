@@ -140,11 +140,30 @@ pub fn protect(call: &Call) -> Outcome {
         range.start = space.mappings.start_of_stack(range.start);
     }
     let (mut space, result) = change(space, &range, access & k::PROT_EXEC != 0, protect);
-    result?;
+    match result {
+        Ok(_) => {}
+        Err(Errno::ENOMEM) => range.end = first_hole(call, &range).ok_or(Errno::ENOMEM)?,
+        Err(errno) => return Err(errno.into()),
+    }
     for (start, mapping) in space.mappings.take(&range) {
         space.add_mapping(start, Mapping { protection: access, ..mapping });
     }
-    Ok(0)
+    Ok(result?)
+}
+
+/// A call that fails for a hole in its range has acted on all that comes before.
+fn first_hole(call: &Call, range: &Range<GuestAddress>) -> Option<GuestAddress> {
+    let is_mapped = |pages| {
+        Call { number: k::__NR_msync, arguments: [range.start.0, pages * PAGE, k::MS_ASYNC.into(), 0, 0, 0], ..*call }
+            .insist()
+            .is_ok()
+    };
+    let (mut mapped, mut too_many) = (0, Some((range.end - range.start) / PAGE).filter(|&all| !is_mapped(all))?);
+    while too_many - mapped > 1 {
+        let middle = mapped.midpoint(too_many);
+        if is_mapped(middle) { mapped = middle } else { too_many = middle }
+    }
+    Some(range.start + mapped * PAGE)
 }
 
 pub fn remap(call: &Call) -> Outcome {

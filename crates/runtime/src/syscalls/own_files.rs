@@ -2,7 +2,7 @@
 
 use super::{Call, Outcome, writes};
 use crate::descriptors::Descriptors;
-use crate::os::file::{Fd, File};
+use crate::os::file::{Fd, File, Status};
 use crate::os::sys::address_of;
 use crate::os::{guest, start};
 use crate::{program, space};
@@ -35,11 +35,21 @@ fn directory_of<'a>(path: &'a CStr, name: &str) -> Option<&'a [u8]> {
 }
 
 /// If a path is the `exe` link of a process that runs under the engine, a link to that process's program.
-pub fn redirect(descriptors: &Descriptors, directory: Fd, path: &CStr) -> Option<CString> {
+fn redirect(descriptors: &Descriptors, directory: Fd, path: &CStr) -> Option<CString> {
     let process = directory_of(path, "exe")?;
     let link = CString::new([process, format!("fd/{}", descriptors.program().0).as_bytes()].concat()).ok()?;
-    let is_engine = directory.status_at(path, 0).ok()?.identity() == descriptors.engine().status().ok()?.identity();
-    (is_engine && directory.status_at(&link, 0).is_ok()).then_some(link)
+    (is_engine(descriptors, directory, path) && directory.status_at(&link, 0).is_ok()).then_some(link)
+}
+
+fn is_engine(descriptors: &Descriptors, directory: Fd, path: &CStr) -> bool {
+    let is_same = |file: Status| descriptors.engine().status().is_ok_and(|engine| engine.identity() == file.identity());
+    directory.status_at(path, 0).is_ok_and(is_same)
+}
+
+/// An exec may also reach the `exe` link by way of another.
+pub fn redirect_exec(descriptors: &Descriptors, directory: Fd, path: &CStr) -> Option<CString> {
+    let is_by_detour = || directory_of(path, "abacist-engine").is_none() && is_engine(descriptors, directory, path);
+    redirect(descriptors, directory, path).or_else(|| is_by_detour().then(|| descriptors.program().link()))
 }
 
 pub fn pass(call: &Call) -> Outcome {

@@ -4,6 +4,7 @@ use super::{Call, Outcome};
 use crate::os::{Errno, PAGE, guest};
 use crate::space;
 use abacist_protocol::GuestAddress;
+use alloc::vec::Vec;
 use core::ops::Range;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
@@ -15,25 +16,37 @@ fn span(start: u64, len: u64) -> Range<GuestAddress> {
     GuestAddress(start)..GuestAddress(start.saturating_add(len))
 }
 
-/// The address and length of the vector of buffers that a call fills.
-fn buffer_vector(call: &Call) -> Option<[u64; 2]> {
-    match call.number {
+/// The buffers that a vector of `count` at `start` lists.
+fn listed(start: u64, count: u64) -> impl Iterator<Item = Range<GuestAddress>> {
+    let entries =
+        (0..count.min(k::UIO_MAXIOV.into())).map_while(move |index| guest::read(GuestAddress(start) + 16 * index).ok());
+    entries.map(|[start, len]: [u64; 2]| span(start, len))
+}
+
+/// The buffers that a call fills, and that its arguments only lead to.
+fn indirect_buffers(call: &Call) -> Vec<Range<GuestAddress>> {
+    const MESSAGE_BYTES: u64 = 64;
+    let [_, start, count, ..] = call.arguments;
+    let messages = match call.number {
         k::__NR_readv | k::__NR_preadv | k::__NR_preadv2 | k::__NR_process_vm_readv | k::__NR_vmsplice => {
-            Some([call.arguments[1], call.arguments[2]])
+            return listed(start, count).collect();
         }
-        k::__NR_recvmsg | k::__NR_recvmmsg => guest::read(call.pointer(1) + 16).ok(),
-        _ => None,
-    }
+        k::__NR_recvmsg => 1,
+        k::__NR_recvmmsg => count.min(k::UIO_MAXIOV.into()),
+        _ => return Vec::new(),
+    };
+    let headers = (0..messages).map_while(|index| guest::read(GuestAddress(start) + MESSAGE_BYTES * index).ok());
+    let buffers = headers.flat_map(|[name, name_len, vector, count, control, control_len]: [u64; 6]| {
+        listed(vector, count).chain([span(name, name_len & 0xffff_ffff), span(control, control_len)])
+    });
+    buffers.chain([span(start, MESSAGE_BYTES * messages)]).collect()
 }
 
 /// Any argument may be a buffer, and the next its length.
 pub fn with_buffers_writable(call: &Call, pass: impl Fn() -> Outcome) -> Outcome {
     let lengths = call.arguments[1..].iter().map(|&len| if len < 1 << 31 { len } else { 0 }).chain([0]);
     let direct = call.arguments.into_iter().zip(lengths).map(|(start, len)| span(start, len.max(PAGE)));
-    let [vector, count] = buffer_vector(call).unwrap_or_default();
-    let entries =
-        (0..count.min(k::UIO_MAXIOV.into())).map_while(|index| guest::read(GuestAddress(vector) + 16 * index).ok());
-    let indirect: alloc::vec::Vec<_> = entries.map(|[start, len]: [u64; 2]| span(start, len)).collect();
+    let indirect = indirect_buffers(call);
 
     let mut space = space::lock();
     let buffers = direct.chain(indirect).filter(|buffer| buffer.start.0 >= PAGE);
