@@ -23,7 +23,7 @@ fn random_gmon(random: &mut fastrand::Rng) -> Vec<u8> {
     for _ in 0..random.usize(1..14) {
         file.push(1);
         (0..2).for_each(|_| file.extend((0x1000 + random.u64(..50 * FUNCTIONS)).to_le_bytes()));
-        file.extend(random.u32(1..5000).to_le_bytes());
+        file.extend((random.u32(1..5000) * if random.u8(..8) == 0 { 9001 } else { 1 }).to_le_bytes());
     }
     file
 }

@@ -119,8 +119,8 @@ impl<'a> Graph<'a> {
     fn figures(&self, entry: &Entry) -> String {
         let calls = match (entry.calls, entry.recursive_calls) {
             (0, 0) => String::new(),
-            (calls, 0) => format!("{calls:7}"),
-            (calls, recursive) => format!("{calls:7}+{recursive}"),
+            (calls, 0) => format!("{calls:7}{:8}", ""),
+            (calls, recursive) => format!("{calls:7}+{recursive:<7}"),
         };
         format!("{} {calls:15}", self.costs(entry.own, entry.children))
     }
