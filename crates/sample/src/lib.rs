@@ -18,15 +18,14 @@ pub use error::Error;
 pub use events::check_events;
 pub use tracing::check_tracing;
 
-use abacist_launch::{Ending, Outcome, Output, parse, show};
+use abacist_launch::{Ending, Outcome, parse};
 use abacist_recording::{Recording, Run};
-use abacist_report::{DEFAULT_RECORDING, Filter, Format, Layout, Profile, render};
+use abacist_report::Destinations;
 use abacist_symbols::SourceText;
 use cli::{Method, Options};
 use feed::Feed;
 use recorder::Recorder;
 use std::ffi::OsString;
-use std::io::Write;
 use subject::Subject;
 
 /// How the sampling went.
@@ -38,21 +37,9 @@ struct Session {
 
 pub fn run(arguments: Vec<OsString>) -> Outcome {
     let options: Options = parse(arguments)?;
-    let json = options.json.as_deref().map(Output::prepare).transpose()?;
-    let saved = match &options.output {
-        Some(name) => Output::prepare(name)?,
-        None => Output::prepare(DEFAULT_RECORDING.as_ref())?.keeping_old(),
-    };
+    let destinations = Destinations::prepare(options.output.as_deref(), options.json.as_deref())?;
     let (recording, ending) = record(&options)?;
-    let saving = saved.write(|out| recording.write(out));
-    let profile = Profile::new(&recording, &Filter::default(), None)?;
-    let layout = Layout { top: Some(options.top), ..Layout::default() };
-    show(&String::from_utf8_lossy(&render(&profile, Format::Flat, &layout)?.bytes));
-    if let Some(json) = json {
-        let rendered = render(&profile, Format::Json, &layout)?;
-        json.write(|out| out.write_all(&rendered.bytes))?;
-    }
-    saving?;
+    destinations.present(&recording, options.top)?;
     // Without a program, a signal is the usual way to end.
     Ok(if options.command.is_empty() { 0 } else { ending.exit_status() })
 }

@@ -169,7 +169,8 @@ impl Assembler {
 
 /// The LEA of an instruction's memory operand.
 fn address_of(instruction: &Instruction, destination: Register) -> Instruction {
-    let mut lea = Instruction::with(Code::Lea_r64_m);
+    let mut lea = Instruction::default();
+    lea.set_code(Code::Lea_r64_m);
     lea.set_op0_register(destination);
     lea.set_op1_kind(OpKind::Memory);
     lea.set_memory_base(instruction.memory_base());
