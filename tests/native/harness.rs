@@ -84,6 +84,11 @@ impl Scratch {
     }
 }
 
+/// The command line, with all that it starts confined to the CPU that its shell is on.
+pub fn on_one_cpu(line: &str) -> String {
+    format!("taskset -pc $(cut -d' ' -f39 /proc/$$/stat) $$ >/dev/null || exit; {line}")
+}
+
 /// The text with each number's digits reduced to one `0`, but for its decimals, so that only the layout is left.
 pub fn shape(text: &str) -> String {
     let mut shape = String::new();

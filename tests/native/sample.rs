@@ -1,6 +1,6 @@
 //! `abacist sample`, on programs whose use of CPU time is fixed by the kernel's own clock.
 
-use crate::harness::Scratch;
+use crate::harness::{Scratch, on_one_cpu};
 use serde_json::Value;
 
 /// With perf events, and with them denied.
@@ -32,9 +32,10 @@ fn incomplete_share(json: &Value) -> f64 {
     number(&json["totals"]["incomplete_stacks"]) / number(&json["totals"]["samples"])
 }
 
-/// A busy machine can make the sampler fall behind. It says so, and such a run is made again.
+/// On one CPU, other work cannot hold the sampler back while the program runs on. Should it fall behind all the
+/// same, it says so, and the run is made again.
 fn sample(scratch: &Scratch, line: &str) -> Value {
-    let complete = (0..5).find(|_| !scratch.ok(line).stderr.contains("were lost"));
+    let complete = (0..5).find(|_| !scratch.ok(&on_one_cpu(line)).stderr.contains("were lost"));
     assert!(complete.is_some(), "{line} always loses samples");
     scratch.json("out")
 }
@@ -94,7 +95,7 @@ fn stacks_are_whole_in_stripped_go() {
 #[test]
 fn a_stack_too_large_to_copy_is_reported_as_incomplete() {
     let scratch = with_program("deep.c", "-DFRAME=4096");
-    let ran = scratch.ok("abacist sample --json out ./deep");
+    let ran = scratch.ok(&on_one_cpu("abacist sample --json out ./deep"));
     assert!(incomplete_share(&scratch.json("out")) > 0.9 && ran.stderr.contains("Incomplete stacks: "), "{ran:?}");
     assert!(incomplete_share(&sample(&scratch, "abacist sample --method ptrace --json out ./deep")) < 0.05);
 }
@@ -121,6 +122,10 @@ fn threads_children_and_libraries_have_their_own_shares() {
     for (tool, _) in METHODS {
         assert_whole_family(&sample(&scratch, &format!("{tool} --json out sh -c './family; true'")));
     }
+    // On several CPUs, a thread's samples and the mappings that they need come through different rings.
+    let report = scratch.ok("abacist sample --json out ./family").stderr;
+    let is_seen = |function| figure(&scratch.json("out"), function, "inclusive_samples") > 0.0;
+    assert!(report.contains("were lost") || ["in_thread", "in_child", "in_library"].into_iter().all(is_seen));
 }
 
 #[test]
@@ -138,7 +143,7 @@ fn a_running_process_is_followed_and_left_unharmed() {
 fn a_signal_ends_the_sampling_of_a_running_process_but_not_the_process() {
     let scratch = with_program("shares.c", "");
     for (tool, _) in METHODS {
-        let is_sampling = "until grep -q '^Threads:.2' /proc/$!/status; do sleep 0.01; done";
+        let is_sampling = "until grep -q '^Threads:.[2-9]' /proc/$!/status; do sleep 0.01; done";
         let ran = scratch.ok(&format!(
             "sleep 99 & target=$!; {tool} -p $target & {is_sampling}; kill $!; wait $!; echo $?; \
              grep TracerPid /proc/$target/status; kill $target"
@@ -192,7 +197,7 @@ fn the_program_keeps_its_streams_signals_and_status() {
 fn a_user_without_privileges_gets_samples_or_cause_and_cure() {
     let scratch = with_program("deep.c", "-DFRAME=32");
     for prefix in ["", "ulimit -l 0;", "./deny perf"] {
-        let ran = scratch.unprivileged(&format!("{prefix} abacist sample --json out ./deep"));
+        let ran = scratch.unprivileged(&on_one_cpu(&format!("{prefix} abacist sample --json out ./deep")));
         assert!(ran.status == 0 && figure(&scratch.json("out"), "leaf", "samples") > 0.0, "{ran:?}");
         assert!(ran.stderr.contains("Sampled by "), "{ran:?}");
     }

@@ -1,45 +1,47 @@
 //! `abacist stat` beside perf, and against arithmetic.
 
-use crate::harness::{Ran, Scratch, shape};
+use crate::harness::{Ran, Scratch, on_one_cpu, shape};
 use abacist_counters::{Catalog, Levels, Linux};
 use serde_json::Value;
 
 /// Each is run as `stat …` with either tool. Every count in them is the same shape from run to run.
+///
+/// If a program ends before perf waits for it, perf loses its status, its times and the last interval: hence `late`.
 const SAME_LAYOUT: &[&str] = &[
-    "stat -e task-clock,faults,major-faults,r1c2 echo 'a  b'",
-    "stat -e cpu-clock:u,minor-faults:u -e alignment-faults -- sh -c 'exit 3'",
-    "stat -n false",
-    "stat -x, -e task-clock,faults true",
-    r"stat -x '\t' -e '{faults,major-faults}:u,dummy,mem:0x1000:w' true",
-    "stat -x ';' -e software/config=2,name=mine/u,software/config=2,config1=0/ true",
-    "stat -x, -r 3 -e faults,duration_time false",
-    "stat -x, -d -e faults true | cut -d, -f3",
-    "stat -x, -ddd true | cut -d, -f3",
-    "stat -j -e task-clock,faults true",
-    "stat --json --no-big-num --event=faults -r2 true",
-    "stat -r3 -e major-faults:k true | grep -v elapsed",
-    "stat -r2 --table -e dummy sleep 0.01 | tr -d '0-9#+-'",
-    "stat -I 9000 -e task-clock,faults true",
-    "stat -I 9000 --summary -e faults true",
-    "stat -I 9000 --summary -x, -e faults true",
-    "stat -I 9000 --summary -j -e faults true",
+    "stat -e task-clock,faults,major-faults,r1c2 ./late echo 'a  b'",
+    "stat -e cpu-clock:u,minor-faults:u -e alignment-faults -- ./late sh -c 'exit 3'",
+    "stat -n ./late false",
+    "stat -x, -e task-clock,faults ./late true",
+    r"stat -x '\t' -e '{faults,major-faults}:u,dummy,mem:0x1000:w' ./late true",
+    "stat -x ';' -e software/config=2,name=mine/u,software/config=2,config1=0/ ./late true",
+    "stat -x, -r 3 -e faults,duration_time ./late false",
+    "stat -x, -d -e faults ./late true | names",
+    "stat -x, -ddd ./late true | names",
+    "stat -j -e task-clock,faults ./late true",
+    "stat --json --no-big-num --event=faults -r2 ./late true",
+    "stat -r3 -e emulation-faults:k ./late true | grep -v elapsed",
+    "stat -r2 --table -e dummy ./late sleep 0.01 | tr -d '0-9#+-'",
+    "stat -I 9000 -e task-clock,faults ./late true",
+    "stat -I 9000 --summary -e faults ./late true",
+    "stat -I 9000 --summary -x, -e faults ./late true",
+    "stat -I 9000 --summary -j -e faults ./late true",
     "stat -I 20 --interval-count 2 -x, -e duration_time -p $$",
-    "stat -D -1 -e faults true",
-    "stat --all-user -i -x, -e faults true",
-    "stat --pre 'echo before' --post 'echo after' -r2 -x, -e faults echo during",
-    "stat -o out -x, -e faults true; stat -o out --append -x, -e faults true; cut -c-12 out",
-    "stat --log-fd 3 -x, -e faults true 3>out; echo then; cat out",
-    "sleeper; stat -p $! -e faults true; stat -t $! --per-thread -j -e cs true; kill $!",
-    "sleeper; stat -p $! --per-thread -I 9000 -e faults true; kill $!",
-    "sleep 1 & stat -x, -e duration_time -p $!",
-    "stat -a -e cpu-clock true",
-    "stat -C 0 -x, -e cs true",
-    "stat -aA -I 9000 -e cs,faults true",
-    "stat -aA -j -e cs true",
-    "stat -a --per-core -I 9000 -e cs,faults true",
-    "stat -a --per-die -x, -e cs true",
-    "stat -a --per-socket -j -e cs true",
-    "stat -a --per-node -e cs true",
+    "stat -D -1 -e faults ./late true",
+    "stat --all-user -i -x, -e faults ./late true",
+    "stat --pre 'echo before' --post 'echo after' -r2 -x, -e faults ./late echo during",
+    "stat -o out -x, -e faults ./late true; stat -o out --append -x, -e faults ./late true; cut -c-12 out",
+    "stat --log-fd 3 -x, -e faults ./late true 3>out; echo then; cat out",
+    "sleeper; stat -p $! -e faults ./late true; stat -t $! --per-thread -j -e cs ./late true; kill $!",
+    "sleeper; stat -p $! --per-thread -I 9000 -e faults ./late true; kill $!",
+    "sleeper; target=$!; $tool stat -x, -e duration_time -p $! 2>&1 & asleep $tool; kill $target; wait $!",
+    "stat -a -e cpu-clock ./late true",
+    "stat -C 0 -x, -e cs ./late true",
+    "stat -aA -I 9000 -e cs,faults ./late true",
+    "stat -aA -j -e cs ./late true",
+    "stat -a --per-core -I 9000 -e cs,faults ./late true",
+    "stat -a --per-die -x, -e cs ./late true",
+    "stat -a --per-socket -j -e cs ./late true",
+    "stat -a --per-node -e cs ./late true",
     "stat -a --timeout 100 -x, -e cs",
 ];
 
@@ -65,8 +67,12 @@ fn is_note(line: &str) -> bool {
 }
 
 fn both(scratch: &Scratch, line: &str) -> [Ran; 2] {
-    let sleeper = "sleeper() { sleep 60 & until grep -q '(sleep) S' /proc/$!/stat; do sleep 0.01; done; }";
-    ["perf", "abacist"].map(|tool| scratch.sh(&format!("{sleeper}; stat() {{ {tool} stat \"$@\" 2>&1; }}; {line}")))
+    // `names` leaves out what perf adds on some processors only.
+    let functions = r#"stat() { $tool stat "$@" 2>&1; }
+        asleep() { until grep -q "($1) S" /proc/$!/stat; do sleep 0.01; done; }
+        sleeper() { sleep 120 & asleep sleep; }
+        names() { cut -d, -f3 | grep . | grep -v -e ^slots -e ^topdown-; }"#;
+    ["perf", "abacist"].map(|tool| scratch.sh(&format!("tool={tool}; {functions}; {line}")))
 }
 
 fn csv_count(ran: &Ran, event: &str) -> f64 {
@@ -82,6 +88,7 @@ fn json_rows(text: &str) -> Vec<Value> {
 #[test]
 fn layout_and_exit_status_are_perfs() {
     let scratch = Scratch::new();
+    scratch.build("late.c", "");
     let layout = |ran: &Ran| -> Vec<String> {
         let words = |line| shape(line).split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
         let lines = ran.stdout.lines().filter(|line| !is_note(line));
@@ -176,7 +183,7 @@ fn a_killed_program_is_no_success_and_is_not_repeated() {
 fn without_privileges_json_keeps_its_keys_and_no_zero_is_made_up() {
     let scratch = Scratch::new();
     scratch.build("deny.c", "");
-    let line = "abacist stat -j -e task-clock,cs,migrations,faults sleep 0.01";
+    let line = "abacist stat -j -e task-clock,cs,migrations,faults sleep 0.1";
     let outline = |rows: &[Value]| -> Vec<_> {
         rows.iter()
             .map(|row| (row["event"].clone(), Vec::from_iter(row.as_object().unwrap().keys().cloned())))
@@ -210,8 +217,7 @@ fn a_program_that_ends_at_once_is_noticed() {
     let scratch = Scratch::new();
     scratch.build("nothing.c", "-static -nostdlib");
     // On one CPU, abacist often runs again only when the program has gone.
-    let cpu = "$(sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/self/status)";
-    let ran = scratch.ok(&format!("taskset -c {cpu} abacist stat -n -r 500 ./nothing"));
+    let ran = scratch.ok(&on_one_cpu("abacist stat -n -r 500 ./nothing"));
     assert!(ran.stderr.contains("(500 runs)"), "{ran:?}");
 }
 

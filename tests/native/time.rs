@@ -1,6 +1,6 @@
 //! `abacist time` beside GNU time.
 
-use crate::harness::{ABACIST, Scratch, shape};
+use crate::harness::{ABACIST, Scratch, on_one_cpu, shape};
 
 const MIB: u64 = 1 << 20;
 
@@ -71,8 +71,10 @@ fn text_and_exit_status_are_gnu_times() {
 #[test]
 fn memory_and_faults_agree_with_gnu_time() {
     let scratch = Scratch::new();
+    scratch.build("touch_pages.c", "");
+    // It takes no huge pages, which come and go. Each further CPU would blur the kernel's count of resident pages.
     let [theirs, ours] = ["/usr/bin/time", "abacist time"].map(|tool| {
-        let ran = scratch.ok(&format!("{tool} -f '%M %R' dd if=/dev/zero of=/dev/null bs=64M count=1 status=none"));
+        let ran = scratch.ok(&on_one_cpu(&format!("{tool} -f '%M %R' ./touch_pages 8000")));
         ran.stderr.split_whitespace().map(|figure| figure.parse().unwrap()).collect::<Vec<u64>>()
     });
     assert!(ours[0].abs_diff(theirs[0]) < 1024 && ours[1].abs_diff(theirs[1]) < 1024, "{ours:?} {theirs:?}");
@@ -104,7 +106,7 @@ fn a_report_that_cannot_be_written_is_an_error() {
 fn the_trees_peak_counts_each_page_once() {
     let scratch = Scratch::new();
     scratch.build("hold_memory.c", "");
-    scratch.ok("abacist time --json out ./hold_memory 40 20 3");
+    scratch.ok(&on_one_cpu("abacist time --json out ./hold_memory 40 20 3"));
     let totals = &scratch.json("out")["totals"];
     let mib = |key: &str| totals[key].as_u64().unwrap() / MIB;
     assert!((59..64).contains(&mib("max_resident_bytes")), "{totals}");
@@ -115,10 +117,10 @@ fn the_trees_peak_counts_each_page_once() {
 fn our_own_memory_is_not_in_the_peak() {
     let scratch = Scratch::new();
     scratch.build("nothing.c", "-static -nostdlib");
-    // Where pages happen to lie moves both figures a little.
+    // Where pages happen to lie moves both figures a little, and so would a change of CPU.
     let [theirs, ours] = ["/usr/bin/time", "abacist time"].map(|tool| {
-        let peaks = scratch.ok(&format!("for run in 1 2 3 4 5 6 7; do {tool} -f %M ./nothing; done")).stderr;
-        peaks.lines().map(|kib| kib.parse::<u64>().unwrap()).sum::<u64>()
+        let peaks = scratch.ok(&on_one_cpu(&format!("for run in $(seq 21); do {tool} -f %M ./nothing; done")));
+        peaks.stderr.lines().map(|kib| kib.parse::<u64>().unwrap()).sum::<u64>()
     });
     assert!(ours <= theirs, "{ours} {theirs}");
 }
