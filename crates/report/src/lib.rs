@@ -17,6 +17,6 @@ mod terminal;
 
 pub use analysis::{Filter, Profile};
 pub use command::{DEFAULT_RECORDING, load, report};
-pub use destinations::Destinations;
+pub use destinations::{Destinations, RecordingOptions, SourceOption};
 pub use error::{Error, Result};
 pub use format::{Format, Layout, Rendered, render};

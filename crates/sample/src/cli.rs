@@ -1,6 +1,7 @@
 //! The command line.
 
 use abacist_launch::proc;
+use abacist_report::RecordingOptions;
 use rustix::process::Pid;
 use std::ffi::OsString;
 use std::time::Duration;
@@ -37,21 +38,8 @@ pub struct Options {
     #[arg(long, value_enum, default_value = "auto")]
     pub method: Method,
 
-    /// Save the recording to FILE, not to abacist.out (%p and %q{VAR} expand)
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<OsString>,
-
-    /// Write the whole result as JSON, to standard output if FILE is -
-    #[arg(long, value_name = "FILE")]
-    pub json: Option<OsString>,
-
-    /// Leave source text out of the recording
-    #[arg(long)]
-    pub no_source: bool,
-
-    /// Show the N largest functions
-    #[arg(long, value_name = "N", default_value_t = 15)]
-    pub top: usize,
+    #[command(flatten)]
+    pub recording: RecordingOptions,
 
     /// The program to run, and its arguments
     #[arg(value_name = "PROGRAM", required_unless_present = "pid", trailing_var_arg = true)]

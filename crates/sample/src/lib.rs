@@ -21,7 +21,6 @@ pub use tracing::check_tracing;
 use abacist_launch::{Ending, Outcome, parse};
 use abacist_recording::{Recording, Run};
 use abacist_report::Destinations;
-use abacist_symbols::SourceText;
 use cli::{Method, Options};
 use feed::Feed;
 use recorder::Recorder;
@@ -37,9 +36,9 @@ struct Session {
 
 pub fn run(arguments: Vec<OsString>) -> Outcome {
     let options: Options = parse(arguments)?;
-    let destinations = Destinations::prepare(options.output.as_deref(), options.json.as_deref())?;
+    let destinations = Destinations::prepare(&options.recording)?;
     let (recording, ending) = record(&options)?;
-    destinations.present(&recording, options.top)?;
+    destinations.present(&recording)?;
     // Without a program, a signal is the usual way to end.
     Ok(if options.command.is_empty() { 0 } else { ending.exit_status() })
 }
@@ -55,7 +54,7 @@ fn record(options: &Options) -> Result<(Recording, Ending), Error> {
         batches.into_iter().flatten().for_each(|message| recorder.take(message));
         sampler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
-    let (ending, text) = (session.ending, if options.no_source { SourceText::LeftOut } else { SourceText::Kept });
+    let (ending, text) = (session.ending, options.recording.source.text());
     Ok((recorder.finish(session, options.pid.is_empty(), text)?, ending))
 }
 

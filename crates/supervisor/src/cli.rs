@@ -1,7 +1,7 @@
 //! The command line.
 
 use abacist_protocol::store::Settings;
-use abacist_symbols::SourceText;
+use abacist_report::{RecordingOptions, SourceOption};
 use clap::{Args, Parser};
 use std::ffi::OsString;
 
@@ -15,6 +15,7 @@ Exit status: the program's own, 128+N after signal N, 127 if it was not found,
 /// Count a program's instructions, in total and by function
 #[derive(Parser)]
 #[command(override_usage = "abacist count [OPTIONS] [--] PROGRAM [ARGS]...", after_help = EPILOGUE)]
+#[command(mut_arg("no_source", |option| option.requires("output")))]
 pub struct CountOptions {
     /// Show each thread's count too
     #[arg(long)]
@@ -29,9 +30,8 @@ pub struct CountOptions {
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<OsString>,
 
-    /// Leave the text of source lines out of the recording
-    #[arg(long, requires = "output")]
-    pub no_source: bool,
+    #[command(flatten)]
+    pub source: SourceOption,
 
     /// Show the N largest functions and processes
     #[arg(long, value_name = "N", default_value_t = 15)]
@@ -45,22 +45,8 @@ pub struct CountOptions {
 #[derive(Parser)]
 #[command(override_usage = "abacist profile [OPTIONS] [--] PROGRAM [ARGS]...", after_help = EPILOGUE)]
 pub struct ProfileOptions {
-    /// Save the recording to FILE, not to abacist.out
-    /// (%p expands to abacist's process id, %q{VAR} to a variable)
-    #[arg(short, long, value_name = "FILE", verbatim_doc_comment)]
-    pub output: Option<OsString>,
-
-    /// Write the result as JSON, to standard output if FILE is -
-    #[arg(long, value_name = "FILE")]
-    pub json: Option<OsString>,
-
-    /// Leave the text of source lines out of the recording
-    #[arg(long)]
-    pub no_source: bool,
-
-    /// Show the N largest functions
-    #[arg(long, value_name = "N", default_value_t = 15)]
-    pub top: usize,
+    #[command(flatten)]
+    pub recording: RecordingOptions,
 
     /// Beyond about N calling contexts, merge the cheapest
     #[arg(long, value_name = "N", default_value_t = 500_000)]
@@ -90,10 +76,6 @@ impl EngineOptions {
         let generic_templates = self.generic_templates.into();
         Settings { cache_bytes: self.cache_bytes.unwrap_or(0), generic_templates, ..Settings::default() }
     }
-}
-
-pub fn source_text(is_left_out: bool) -> SourceText {
-    if is_left_out { SourceText::LeftOut } else { SourceText::Kept }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! `abacist count`.
 
 use crate::attribute::Attribution;
-use crate::cli::{CountOptions, source_text};
+use crate::cli::CountOptions;
 use crate::collect::Totals;
 use crate::error::Result;
 use crate::execute::execute;
@@ -28,8 +28,7 @@ pub fn run(options: &CountOptions) -> Result<u8> {
     }
     if let Some(saved) = saved {
         let (description, run) = (record::describe("count", &report), report.run);
-        let recording =
-            Recorder::flat().finish(description, &run, &blocks, &mut attribution, source_text(options.no_source))?;
+        let recording = Recorder::flat().finish(description, &run, &blocks, &mut attribution, options.source.text())?;
         saved.write(|out| recording.write(out))?;
     }
     Ok(ending.exit_status())

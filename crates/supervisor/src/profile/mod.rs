@@ -11,7 +11,7 @@ mod trees;
 pub use traces::Traces;
 
 use crate::attribute::Attribution;
-use crate::cli::{ProfileOptions, source_text};
+use crate::cli::ProfileOptions;
 use crate::error::Result;
 use crate::execute::execute;
 use crate::record::{self, Recorder};
@@ -21,9 +21,9 @@ use abacist_recording::Recording;
 use abacist_report::Destinations;
 
 pub fn run(options: &ProfileOptions) -> Outcome {
-    let destinations = Destinations::prepare(options.output.as_deref(), options.json.as_deref())?;
+    let destinations = Destinations::prepare(&options.recording)?;
     let (recording, ending) = record(options)?;
-    destinations.present(&recording, options.top)?;
+    destinations.present(&recording)?;
     Ok(ending.exit_status())
 }
 
@@ -43,5 +43,5 @@ fn record(options: &ProfileOptions) -> Result<(Recording, Ending)> {
     }
     let report = Report { command, ending, run, functions: Vec::new(), per_thread: false };
     let description = record::describe("profile", &report);
-    Ok((recorder.finish(description, &report.run, &blocks, &mut attribution, source_text(options.no_source))?, ending))
+    Ok((recorder.finish(description, &report.run, &blocks, &mut attribution, options.recording.source.text())?, ending))
 }
