@@ -12,6 +12,7 @@ mod branches;
 mod check;
 pub mod classify;
 mod counter;
+pub mod cpu;
 pub mod cpuid;
 pub mod events;
 mod operands;
