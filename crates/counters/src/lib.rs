@@ -3,7 +3,6 @@
 //! [`Catalog`] turns perf's event syntax into [`Group`]s, and [`CounterSet`] opens and reads them. Both reach the
 //! machine only through [`Kernel`], so [`fake::Machine`] can stand in for any hardware. All unsafe code is in `os`.
 
-mod count;
 mod denial;
 mod event;
 pub mod fake;
@@ -13,9 +12,9 @@ mod set;
 #[cfg(test)]
 mod tests;
 
-pub use count::{Count, Quality};
+pub use abacist_meter::perf::{Attr, Count, Counter, Levels, Place, Quality, Reading, Request};
 pub use denial::{Access, Obstacle, check_access, check_hardware, explain_failure};
 pub use event::{Catalog, Event, EventError, Group, Meaning, find_tracepoints};
-pub use kernel::{Attr, Counter, Kernel, Levels, Place, Reading, Request, online_cpus, parse_cpu_list};
+pub use kernel::{Kernel, online_cpus, parse_cpu_list};
 pub use os::{Linux, Sampler, Sampling};
 pub use set::{CounterSet, Lapse, OpenError, Scope, Snapshot};

@@ -111,9 +111,7 @@ impl CounterSet {
         let count = |(index, cell): (usize, &Cell)| {
             let mut readings = now.0[index].clone();
             for (reading, earlier) in readings.iter_mut().zip(before.iter().flat_map(|before| &before.0[index])) {
-                reading.value = reading.value.saturating_sub(earlier.value);
-                reading.enabled_ns = reading.enabled_ns.saturating_sub(earlier.enabled_ns);
-                reading.running_ns = reading.running_ns.saturating_sub(earlier.running_ns);
+                *reading = reading.since(*earlier);
             }
             (cell.event, cell.place, Count::from_readings(&readings, scale && cell.sees_all_cores))
         };

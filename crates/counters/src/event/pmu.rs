@@ -2,9 +2,9 @@
 
 use super::{Catalog, Event, Meaning, Part, Problem, Reach, generic, glob, syntax, unknown};
 use crate::{Attr, Kernel, parse_cpu_list};
+use abacist_meter::perf::DEVICES;
 use perf_event_open_sys::bindings::PERF_TYPE_RAW;
 
-const DEVICES: &str = "/sys/bus/event_source/devices";
 const CONFIG_WORDS: [&str; 4] = ["config", "config1", "config2", "config3"];
 
 pub struct Pmu {

@@ -1,7 +1,8 @@
 //! Timer samples with registers and a copy of the stack, through one ring buffer for each CPU.
 
-use super::{encode, open};
+use super::with_room;
 use crate::{Attr, Counter, Levels, Linux, Request, online_cpus};
+use abacist_meter::perf::{encode, open_encoded};
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr, perf_event_mmap_page};
 use perf_event_open_sys::ioctls;
 use rustix::io::Errno;
@@ -59,7 +60,7 @@ impl Sampler {
         for &cpu in cpus {
             let mut ring: Option<Ring> = None;
             for thread in threads {
-                let event = match open(attr, thread.as_raw_pid(), cpu as i32, None) {
+                let event = match with_room(|| open_encoded(attr, thread.as_raw_pid(), cpu as i32, None)) {
                     Err(Errno::SRCH) => continue,
                     outcome => outcome?,
                 };

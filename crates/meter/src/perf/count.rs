@@ -1,6 +1,6 @@
 //! From readings to counts: multiplexing, and tasks that move between kinds of core.
 
-use crate::Reading;
+use super::Reading;
 
 /// The two kinds of core keep time apart, so their times add up only roughly.
 const HYBRID_SLACK: u64 = 1000;
@@ -33,7 +33,7 @@ impl Count {
     /// Joins the readings of one event in one place, which has one for each kind of core.
     ///
     /// Time on another kind looks like multiplexing to each, so only what none of them saw is made up by scaling.
-    pub(crate) fn from_readings(readings: &[Reading], scale: bool) -> Self {
+    pub fn from_readings(readings: &[Reading], scale: bool) -> Self {
         let value = readings.iter().fold(0, |sum: u64, reading| sum.saturating_add(reading.value));
         let running_ns: u64 = readings.iter().map(|reading| reading.running_ns).sum();
         let enabled_ns = readings.iter().map(|reading| reading.enabled_ns).max().unwrap_or(0);
