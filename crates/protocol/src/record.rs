@@ -173,6 +173,10 @@ records! {
         trace: SlabId,
         module: u64,
     }
+    /// A thread of this address space has come into scope for the first time.
+    18 => ScopeEntered {
+        pid: u64,
+    }
 }
 
 impl Module {

@@ -43,8 +43,69 @@ pub struct Settings {
     pub cache_bytes: u64,
     /// If not zero, use only the code templates that suit every processor, not those tuned to this one.
     pub generic_templates: u64,
-    /// If not zero, each thread writes a [trace](crate::trace).
-    pub traces: u64,
+    pub watches: Watches,
+    pub scope: ScopeRules,
+}
+
+/// What translated code does besides counting its blocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Watches(u64);
+
+impl Watches {
+    pub const NONE: Self = Self(0);
+    /// Writes an event each time that control passes to another function.
+    pub const CALLS: Self = Self(1);
+    /// Notices when a [named](crate::trace::Role::NAMED) function starts and ends.
+    pub const NAMED_FUNCTIONS: Self = Self(1 << 1);
+    /// Notices SSC marks and Valgrind's client requests.
+    pub const MARKS: Self = Self(1 << 2);
+    /// Keeps the thread's [running total](crate::trace::TraceHeader::total), as [`Self::CALLS`] does too.
+    pub const TOTAL: Self = Self(1 << 3);
+
+    /// With any of these, the engine asks for each module's functions.
+    pub const FUNCTIONS: Self = Self::CALLS.with(Self::NAMED_FUNCTIONS);
+    /// With any of these, each thread has a [trace](crate::trace).
+    pub const STREAMS: Self = Self::FUNCTIONS;
+    /// With any of these, a thread counts only while it is in scope.
+    pub const SCOPE: Self = Self::NAMED_FUNCTIONS.with(Self::MARKS);
+
+    #[must_use]
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether it has any of `other`.
+    #[inline]
+    pub const fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    #[inline]
+    pub const fn keeps_total(self) -> bool {
+        self.has(Self::CALLS.with(Self::TOTAL))
+    }
+}
+
+/// When a thread is *in scope*, which users call being inside a region: while it is switched on and collects. Marks
+/// switch it, and being inside a named function flips collection. The fields of one byte are 0 or 1.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct ScopeRules {
+    pub start_mark: u32,
+    pub stop_mark: u32,
+    pub heeds_start_mark: u8,
+    pub heeds_stop_mark: u8,
+    /// Each mark acts only the first time that a thread meets it.
+    pub marks_act_once: u8,
+    /// A mark switches every thread of its process.
+    pub marks_reach_all_threads: u8,
+    pub heeds_client_requests: u8,
+    pub starts_switched_off: u8,
+    pub starts_not_collecting: u8,
+    /// Client requests are answered and counted as Valgrind does it, a named function inside another flips collection
+    /// again, and new threads and programs start as the first did.
+    pub as_valgrind: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]

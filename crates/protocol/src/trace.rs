@@ -1,4 +1,4 @@
-//! A thread's trace: an [`Event`] each time that control passes from one function to another.
+//! A thread's trace: the [`Event`]s that the run [watches](crate::store::Watches) for, in order.
 //!
 //! It takes a slab's place in the store: a page with the [`TraceHeader`], then a ring of chunks. The thread waits
 //! when the ring is full, so no event is lost.
@@ -78,6 +78,10 @@ impl Role {
     pub const RESUMES_GOROUTINE: Self = Self(2);
     /// A Go function calls it before making its own frame.
     pub const GROWS_STACK: Self = Self(3);
+    /// The user named it, to count only inside it and others like it.
+    pub const NAMED: Self = Self(4);
+    /// The same, but it also matters inside another that is named.
+    pub const TOGGLE: Self = Self(5);
 }
 
 /// How control came to the event's function. The stack pointer is the one that it finds there.
@@ -98,10 +102,14 @@ pub enum Kind {
     /// The stack is now empty, and its frames follow, from the outermost.
     NewStack,
     Frame,
+    /// The thread comes into scope if the value is 1, and leaves it if 0. At a start, a named function was just called.
+    Counting,
+    /// From here on, counters are those of the next slab that the thread's journals announce.
+    NewCode,
 }
 
 impl Kind {
-    const ALL: [Self; 10] = [
+    const ALL: &[Self] = &[
         Self::Call,
         Self::Return,
         Self::Jump,
@@ -112,11 +120,13 @@ impl Kind {
         Self::Fork,
         Self::NewStack,
         Self::Frame,
+        Self::Counting,
+        Self::NewCode,
     ];
 
     #[inline]
     pub fn is_transfer(self) -> bool {
-        !matches!(self, Self::Interrupted | Self::Operand | Self::Fork | Self::NewStack)
+        matches!(self, Self::Call | Self::Return | Self::Jump | Self::IndirectJump | Self::Resume | Self::Frame)
     }
 }
 
@@ -141,6 +151,13 @@ impl Tag {
     #[inline]
     pub fn is(self, kind: Kind) -> bool {
         self.0 & 15 == kind as u32
+    }
+
+    /// Whether it changes how the events after it are to be read.
+    #[inline]
+    pub fn is_turning_point(self) -> bool {
+        const KINDS: u32 = 1 << Kind::Fork as u32 | 1 << Kind::Counting as u32 | 1 << Kind::NewCode as u32;
+        KINDS >> (self.0 & 15) & 1 != 0
     }
 
     #[inline]

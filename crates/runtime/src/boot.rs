@@ -11,6 +11,7 @@ use crate::os::switch::{self, Context};
 use crate::os::thread_block::{Shape, ThreadBlock};
 use crate::os::{heap, sys};
 use crate::program::{self, Received};
+use crate::scope::Scope;
 use crate::signals::{Actions, ThreadSignals};
 use crate::space::{self, Mappings, Reserved};
 use crate::thread::{Heritage, Kind, Process, Thread};
@@ -63,13 +64,14 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     let tables = layout::reserve_tables();
     reserved.add(tables.range());
     let fast_loop = settings.generic_templates == 0 && has_fast_loop();
-    let cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop);
+    let cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop, settings.watches);
 
     let signals = ThreadSignals::new(mask, Arc::new(Actions::new()));
     signals.handlers_were_reset.set(true);
     let heritage = Heritage {
         pc,
         guest_gs: 0,
+        scope: Scope::new(settings.scope, handoff.scope),
         trace: None,
         signals,
         kind: Kind::Ordinary,
@@ -79,7 +81,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     let mut context = Context::initial();
     context[Gpr::RSP] = stack.pointer.0;
     let thread =
-        ThreadBlock::create(Shape { counters: memory.counters, has_ring: settings.traces != 0 }, &context, |block| {
+        ThreadBlock::create(Shape { counters: memory.counters, watches: settings.watches }, &context, |block| {
             Thread::new(block, heritage)
         });
     let thread = thread.unwrap_or_else(|_| fatal::out_of_memory());

@@ -6,8 +6,9 @@ use crate::os::switch::{self, Context};
 use crate::space::{self, Guard, Route};
 use crate::thread::Thread;
 use crate::trace::{Trace, describe_goroutine};
-use crate::{services, syscalls};
+use crate::{scope, services, syscalls};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::store::Watches;
 use abacist_protocol::trace::{FunctionNumber, Kind};
 use abacist_x86::region::{Arrival, ExitKind, Indirect};
 use abacist_x86::slots::Gpr;
@@ -30,7 +31,7 @@ pub enum Redirection {
 /// Makes the thread's next entry to the engine go on at `pc`.
 pub fn redirect(thread: &Thread, pc: GuestAddress, how: Redirection) {
     thread.pc.set(pc);
-    thread.slots.exit.store(how as u32, Relaxed);
+    thread.slots().exit.store(how as u32, Relaxed);
 }
 
 /// How a thread came to its pc.
@@ -54,22 +55,26 @@ pub fn began(thread: &Thread, context: &mut Context) {
 pub fn entered(thread: &Thread, context: &mut Context) {
     let mut space = space::lock();
     space.leave_cache(thread);
-    let (number, target) = (thread.slots.exit.load(Relaxed), GuestAddress(thread.slots.target.load(Relaxed)));
+    let (number, target) = (thread.slots().exit.load(Relaxed), GuestAddress(thread.slots().target.load(Relaxed)));
     if let Some(kind) = number.checked_sub(FIRST_MISS_EXIT).map(|index| Indirect::ALL[index as usize]) {
         thread.pc.set(target);
-        let origin = (kind == Indirect::Jump).then(|| FunctionNumber(thread.slots.origin.load(Relaxed)));
+        let origin = (kind == Indirect::Jump).then(|| FunctionNumber(thread.slots().origin.load(Relaxed)));
         return resume(thread, context, space, Way { arrival: Arrival::Indirect(kind), exit: None, origin });
     }
+    let calls = Trace::watching(thread, Watches::CALLS);
     let Some(id) = NonZeroU32::new(number).filter(|_| number != Redirection::AfterHandler as u32).map(ExitId) else {
-        if let Some(trace) = Trace::of(thread).filter(|_| number == Redirection::AfterHandler as u32) {
+        if let Some(trace) = calls.filter(|_| number == Redirection::AfterHandler as u32) {
             space.record_arrival(trace, Kind::Resume, thread.pc.get(), context[Gpr::RSP]);
         }
         return resume(thread, context, space, Way::DIRECT);
     };
 
     let exit = space.cache.exit(id);
-    let origin = Trace::of(thread).map(|_| space.cache.function(exit.region));
+    let origin = calls.map(|_| space.cache.function(exit.region));
     thread.pc.set(exit.target);
+    for register in exit.kind.spilled().iter() {
+        context[register] = thread.slots().spill[usize::from(register.0)].load(Relaxed);
+    }
     let way = match exit.kind {
         ExitKind::Jump => Way { arrival: Arrival::Plain, exit: Some(id), origin },
         ExitKind::Call => {
@@ -86,16 +91,17 @@ pub fn entered(thread: &Thread, context: &mut Context) {
         }
         ExitKind::Goroutine => {
             thread.pc.set(target);
-            if let Some(trace) = Trace::of(thread) {
+            if let Some(trace) = calls {
                 describe_goroutine(&mut space, trace, target, context[Gpr::RSP], context[Gpr::RBP]);
             }
             Way::DIRECT
         }
         ExitKind::Check => {
-            for register in exit.kind.spilled().iter() {
-                context[register] = thread.slots.spill[usize::from(register.0)].load(Relaxed);
-            }
             space.review_checked_block(thread, exit);
+            Way::DIRECT
+        }
+        ExitKind::Named => {
+            scope::enter_named_function(thread, &mut space, context[Gpr::RSP]);
             Way::DIRECT
         }
         ExitKind::Service { service, len } => {
@@ -105,7 +111,7 @@ pub fn entered(thread: &Thread, context: &mut Context) {
             space = space::lock();
             if !happened {
                 thread.pc.set(exit.target - u64::from(len));
-                space.uncount(thread, thread.pc.get(), len);
+                space.uncount_instruction(thread, thread.pc.get(), len);
             }
             Way { origin, ..Way::DIRECT }
         }
@@ -124,9 +130,12 @@ fn resume(thread: &Thread, context: &mut Context, mut space: Guard, mut way: Way
         (space, way.exit) = (space::flush(space, thread), None);
     }
 
-    let address = thread.pc.get();
-    let function = Trace::of(thread).map(|trace| {
+    let (address, watches) = (thread.pc.get(), thread.block.shape.watches);
+    let function = Trace::watching(thread, Watches::FUNCTIONS).map(|trace| {
         let function = space.function_at(trace, address);
+        if !watches.has(Watches::CALLS) {
+            return function;
+        }
         let stays = way.origin == Some(function.number);
         if way.arrival == Arrival::Plain && way.origin.is_some() && !stays {
             way.arrival = Arrival::Crossing;
@@ -136,10 +145,13 @@ fn resume(thread: &Thread, context: &mut Context, mut space: Guard, mut way: Way
         }
         function
     });
+    if watches.has(Watches::SCOPE) {
+        scope::catch_up(thread, &mut space, context[Gpr::RSP]);
+    }
     match space.reach(Route { address, arrival: way.arrival, exit: way.exit, function: function.as_ref() }) {
         Ok(block) => {
             space.enter_cache(thread);
-            thread.resume.store(space.cache.address(block).0, Relaxed);
+            thread.slots().resume.store(space.cache.address(block).0, Relaxed);
         }
         Err(exception) => thread.signals.raise(exception),
     }
@@ -148,6 +160,6 @@ fn resume(thread: &Thread, context: &mut Context, mut space: Guard, mut way: Way
     // A signal that comes after this test changes `resume` itself.
     compiler_fence(SeqCst);
     if thread.signals.has_something_to_deliver() {
-        thread.resume.store(switch::deliver().0, Relaxed);
+        thread.slots().resume.store(switch::deliver().0, Relaxed);
     }
 }

@@ -8,7 +8,7 @@ use crate::os::{PAGE, sys};
 use abacist_protocol::record::{Fixed, Flushed, Note};
 use abacist_protocol::store::{Header, JournalHeader, JournalId, SUPERVISOR_LOCK, Settings};
 use core::mem::offset_of;
-use core::sync::atomic::AtomicU64;
+use core::sync::atomic::{AtomicBool, AtomicU64};
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use lock_api::MutexGuard;
 
@@ -18,6 +18,8 @@ pub const SMALLEST_CAPACITY: u64 = 4 * SLACK as u64;
 const LARGEST_BATCH: usize = 128 << 10;
 
 static JOURNAL: Mutex<Option<Journal>> = Mutex::new(None);
+/// Every entry to the engine asks, and should not need the lock.
+static IS_FULL: AtomicBool = AtomicBool::new(false);
 
 pub struct Journal {
     store_header: Window,
@@ -64,6 +66,10 @@ pub fn open(store: Fd, id: JournalId, mut memory: Reservation) {
     *JOURNAL.lock() = Some(journal);
 }
 
+pub fn is_full() -> bool {
+    IS_FULL.load(Relaxed)
+}
+
 pub fn note(text: &str) {
     lock().append(Note { pid: sys::process_id() }, &[text.as_bytes()]);
 }
@@ -81,10 +87,6 @@ impl Journal {
         self.abandoned = self.abandoned || store.is_unlocked(SUPERVISOR_LOCK);
     }
 
-    pub fn is_full(&self) -> bool {
-        self.len + SLACK > self.window.len()
-    }
-
     pub fn append<T: Fixed>(&mut self, record: T, tails: &[&[u8]]) {
         let end = self.len + T::encoded_len(tails.iter().map(|tail| tail.len()).sum());
         if end > self.populated {
@@ -94,6 +96,7 @@ impl Journal {
         }
         record.encode(tails, &mut self.window.bytes()[self.len..end]);
         self.len = end;
+        IS_FULL.store(end + SLACK > self.window.len(), Relaxed);
         self.field(offset_of!(JournalHeader, committed)).store((end - size_of::<JournalHeader>()) as u64, Release);
     }
 
@@ -113,6 +116,7 @@ impl Journal {
     fn turn_to(&mut self, store: Fd, id: JournalId) {
         self.show(&self.window, store, id.offset());
         (self.len, self.populated) = (size_of::<JournalHeader>(), 0);
+        IS_FULL.store(false, Relaxed);
         self.hold_lock(store);
     }
 

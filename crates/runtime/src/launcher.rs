@@ -7,6 +7,7 @@ use crate::os::memory::Reservation;
 use crate::os::start::InitialStack;
 use crate::os::{Errno, PAGE, heap, sys};
 use crate::program::{self, Arguments, Handoff, Refusal, Target};
+use crate::scope::Legacy;
 use crate::{fatal, journal};
 use abacist_protocol::record::{Executing, Obstacle, Refused, Unfollowed, Withdrawn};
 use abacist_protocol::store::JournalId;
@@ -54,7 +55,7 @@ fn hand_over(stack: &InitialStack, path: &CStr, store: Fd, engine: Fd) -> Result
     let plan = program::inspect(&Target::at(path.into()))?;
     let arguments = Arguments::new(&plan, stack.arguments_from(OWN_ARGUMENTS))?;
     let id = JournalId(journal::lock().new_id());
-    let handoff = Handoff::prepare(plan, store, engine, id)?;
+    let handoff = Handoff::prepare(plan, store, engine, id, Legacy::default())?;
     journal::lock().append(Executing { journal: id }, &[]);
     let errno = handoff.engine().execute_at(c"", arguments.vector(), stack.environment);
     journal::lock().append(Withdrawn { journal: id }, &[]);

@@ -19,6 +19,7 @@ mod launcher;
 mod layout;
 mod os;
 mod program;
+mod scope;
 mod services;
 mod sharing;
 mod signals;

@@ -4,11 +4,12 @@ use crate::os::guest;
 use crate::os::switch::{Context, TRAP_FLAG};
 use crate::signals::Exception;
 use crate::thread::Thread;
-use crate::{fatal, syscalls};
+use crate::{fatal, scope, space, syscalls, trace};
 use abacist_protocol::GuestAddress;
 use abacist_x86::cpuid;
 use abacist_x86::region::Service;
 use abacist_x86::slots::Gpr;
+use core::sync::atomic::Ordering::Relaxed;
 
 pub const SINGLE_STEPS: &str = "single-steps itself with the trap flag";
 const USER_CODE_SEGMENT: u16 = 0x33;
@@ -25,6 +26,12 @@ pub fn perform(thread: &Thread, context: &mut Context, service: Service) -> Opti
             for (register, value) in [Gpr::RAX, Gpr::RBX, Gpr::RCX, Gpr::RDX].into_iter().zip(answer) {
                 context[register] = value.into();
             }
+        }
+        Service::Mark => scope::heed_mark(thread, context),
+        Service::Total => {
+            space::lock().keep_totals();
+            // Never 0, which is what a native run leaves there.
+            context[Gpr::RAX] = trace::total(thread).load(Relaxed).wrapping_add(1 << 62);
         }
         Service::FarReturn => {
             let [pc, segment] = pop(thread, context)?;

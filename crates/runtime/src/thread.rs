@@ -3,6 +3,7 @@
 use crate::descriptors::Descriptors;
 use crate::os::file::Fd;
 use crate::os::thread_block::ThreadBlock;
+use crate::scope::Scope;
 use crate::signals::ThreadSignals;
 use crate::space::Account;
 use crate::syscalls::{ExecMemory, MemoryLimits};
@@ -15,10 +16,10 @@ use core::sync::atomic::{AtomicBool, AtomicU64};
 
 #[repr(C)]
 pub struct Thread {
-    pub slots: Slots,
+    /// Those in use while it is in scope. See [`Self::slots`].
+    pub counting_slots: Slots,
     pub block: ThreadBlock,
-    /// Where control goes when it leaves the engine.
-    pub resume: AtomicU64,
+    pub scope: RefCell<Scope>,
     /// The guest's next instruction, while the thread is on its way into or out of the engine.
     pub pc: Cell<GuestAddress>,
     pub signals: ThreadSignals,
@@ -58,6 +59,7 @@ pub struct Process {
 pub struct Heritage {
     pub pc: GuestAddress,
     pub guest_gs: u64,
+    pub scope: Scope,
     pub trace: Option<TraceOpened>,
     pub signals: ThreadSignals,
     pub kind: Kind,
@@ -68,13 +70,14 @@ pub struct Heritage {
 impl Thread {
     pub fn new(block: ThreadBlock, heritage: Heritage) -> Self {
         Self {
-            slots: Slots {
+            counting_slots: Slots {
+                engine: block.address().into(),
                 guest_gs: heritage.guest_gs.into(),
                 budget: crate::space::CHECK_BUDGET.into(),
                 ..Slots::default()
             },
             block,
-            resume: AtomicU64::new(0),
+            scope: RefCell::new(heritage.scope),
             pc: Cell::new(heritage.pc),
             signals: heritage.signals,
             account: Account::default(),
@@ -84,6 +87,12 @@ impl Thread {
             descriptors: RefCell::new(heritage.descriptors),
             exec: RefCell::default(),
         }
+    }
+
+    /// The slots that GS leads to.
+    #[inline]
+    pub fn slots(&self) -> &Slots {
+        self.block.idle_slots().unwrap_or(&self.counting_slots)
     }
 
     pub fn store(&self) -> Fd {

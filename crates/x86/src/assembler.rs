@@ -5,6 +5,7 @@ use crate::events::Function;
 use crate::region::{Exit, ExitKind, Region};
 use crate::slots::{self, Gpr, GprSet};
 use crate::state_map::{Point, Stage};
+use abacist_protocol::store::Watches;
 use abacist_protocol::{CacheAddress, GuestAddress};
 
 const GS: u8 = 0x65;
@@ -20,6 +21,9 @@ pub struct Host {
     pub tables: [u32; 3],
     /// By [`Indirect`](crate::region::Indirect): where a pad sends a branch that was not meant for it.
     pub misses: [CacheAddress; 3],
+    /// For returns and for jumps: where a pad sends a branch that rose above a named function's frame.
+    pub rises: [CacheAddress; 2],
+    pub watches: Watches,
     /// Whether `loop` is as fast as any branch, as on AMD cores.
     pub fast_loop: bool,
 }
@@ -28,7 +32,7 @@ pub(crate) struct Assembler {
     pub host: Host,
     pub region: Region,
     base: CacheAddress,
-    /// In a traced run, the function that the region belongs to.
+    /// If calls are watched, the function that the region belongs to.
     pub function: Option<Function>,
     /// The state that the next point will record.
     pub block: u8,
@@ -58,7 +62,7 @@ impl Assembler {
     }
 
     pub fn begin(&mut self, base: CacheAddress, function: Option<&Function>) {
-        self.function = function.cloned();
+        self.function = function.filter(|_| self.host.watches.has(Watches::CALLS)).cloned();
         self.region.clear();
         self.base = base;
         self.spilled = GprSet::EMPTY;

@@ -80,6 +80,7 @@ impl Assembler {
         let miss = self.host.misses[kind as usize];
         self.unless_matched(trampoline, |code| code.branch(JMP, miss));
         self.region.pads.push(Pad { guest, kind, start, matched: self.position(), call });
+        self.notice_rise(kind);
         match kind {
             Indirect::Return => self.event(Kind::Return, guest),
             Indirect::Call => self.event(Kind::Call, guest),

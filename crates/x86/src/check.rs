@@ -12,7 +12,11 @@ const BORROWED: GprSet = GprSet::EMPTY.with(Gpr::RAX).with(Gpr::RCX);
 impl ExitKind {
     /// The registers whose guest values are in their slots when the engine is entered this way.
     pub fn spilled(self) -> GprSet {
-        if self == Self::Check { BORROWED } else { GprSet::EMPTY }
+        match self {
+            Self::Check => BORROWED,
+            Self::Named => GprSet::EMPTY.with(Gpr::RCX),
+            _ => GprSet::EMPTY,
+        }
     }
 }
 

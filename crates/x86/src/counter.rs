@@ -41,13 +41,13 @@ impl Method {
 }
 
 /// The instruction of the block before which to count, and how.
-pub(crate) fn place(block: &[Decoded], request: &Request) -> (usize, Method) {
+pub(crate) fn place(block: &[Decoded], request: &Request, keeps_total: bool) -> (usize, Method) {
     let mut best = (0, Method::Spill);
     for (index, decoded) in block.iter().enumerate() {
         let method = match decoded.flow {
             // A trace's total is added to, which unlike these changes the carry.
             Flow::Next
-                if request.function.is_some()
+                if keeps_total
                     && matches!(decoded.instruction.mnemonic(), Mnemonic::Inc | Mnemonic::Dec) =>
             {
                 continue;
@@ -101,7 +101,7 @@ impl Assembler {
         match method {
             Method::DeadFlags | Method::Rehearsal => {
                 self.increment(slot);
-                if self.function.is_some() {
+                if self.host.watches.keeps_total() {
                     self.add_to_slot(slots::TOTAL, self.block_instructions);
                 }
             }
@@ -122,7 +122,7 @@ impl Assembler {
 
     fn increment_through(&mut self, register: Gpr, slot: u32) {
         self.add_through(register, slot, 1);
-        if self.function.is_some() {
+        if self.host.watches.keeps_total() {
             self.add_through(register, slots::TOTAL, self.block_instructions);
         }
     }

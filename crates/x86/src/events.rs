@@ -7,6 +7,7 @@
 //! which takes three times as long.
 
 use crate::assembler::Assembler;
+use crate::scope;
 use crate::slots::{self, Gpr};
 use abacist_protocol::GuestAddress;
 use abacist_protocol::trace::{Event, FunctionNumber, Kind, Role, Tag};
@@ -29,6 +30,16 @@ pub struct Function {
 impl Function {
     pub fn tag(&self, kind: Kind, address: GuestAddress) -> Tag {
         Tag::new(kind, self.number, self.has_start && address == self.extent.start)
+    }
+
+    /// If a named function starts at `address`, its identity: starting matters unless the innermost has the same.
+    pub fn named_start(&self, address: GuestAddress) -> Option<u32> {
+        let identity = match self.role {
+            Role::NAMED => scope::ANY_NAMED,
+            Role::TOGGLE => self.number.0,
+            _ => return None,
+        };
+        (self.has_start && address == self.extent.start).then_some(identity)
     }
 
     /// A return needs no name, since its frame has one.

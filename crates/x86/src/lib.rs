@@ -18,6 +18,7 @@ pub mod events;
 mod operands;
 pub mod region;
 mod scan;
+pub mod scope;
 mod segment;
 pub mod slots;
 pub mod state_map;

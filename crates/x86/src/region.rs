@@ -52,6 +52,10 @@ pub enum Service {
     Cpuid,
     InterruptReturn,
     FarReturn,
+    /// The last instruction of what may be a [mark](crate::scope::Mark).
+    Mark,
+    /// [`TOTAL_QUERY`](crate::scope::TOTAL_QUERY).
+    Total,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +72,8 @@ pub enum ExitKind {
     Goroutine,
     /// The checked block at the target found its source changed, or the thread's budget spent.
     Check,
+    /// The target is the start of a named function, and the thread is not known to be inside it.
+    Named,
 }
 
 /// A branch out of the region, whose 32-bit displacement the cache fills in.

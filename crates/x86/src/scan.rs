@@ -6,9 +6,10 @@
 use crate::bare;
 use crate::classify::Classifier;
 use crate::region::Service;
-use crate::segment;
+use crate::{scope, segment};
 use crate::translate::{Existing, Request, Untranslatable};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::store::Watches;
 use alloc::vec::Vec;
 use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
@@ -71,6 +72,7 @@ impl Decoded {
 
 pub(crate) fn scan(
     request: &Request,
+    watches: Watches,
     existing: &impl Existing,
     classifier: &mut Classifier,
     out: &mut Vec<Decoded>,
@@ -96,6 +98,9 @@ pub(crate) fn scan(
             },
             Flow::Return if instruction.op_count() == 0 && existing.is_bare_return(GuestAddress(instruction.ip())) => {
                 Flow::BareReturn
+            }
+            Flow::Idle | Flow::Next => {
+                scope::service(&request.source[source.into()..decoder.position()], watches).map_or(flow, Flow::Service)
             }
             _ => flow,
         };

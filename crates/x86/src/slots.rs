@@ -51,7 +51,8 @@ impl GprSet {
     }
 }
 
-/// The fields are atomic because the thread's own signal handler reads and writes them.
+/// The fields are atomic because the thread's own signal handler reads and writes them. A thread that is out of scope
+/// runs on a copy, which leads to counters that nobody reads.
 #[derive(Default)]
 #[repr(C)]
 pub struct Slots {
@@ -67,6 +68,14 @@ pub struct Slots {
     pub guest_gs: AtomicU64,
     /// How many more checked blocks may run before one reports to the engine.
     pub budget: AtomicU64,
+    /// The address of what the engine keeps for the thread, which is also the top of its stack.
+    pub engine: AtomicU64,
+    /// Where control goes when it leaves the engine.
+    pub resume: AtomicU64,
+    /// The complement of the highest stack pointer that is still inside the innermost named function.
+    pub ceiling: AtomicU64,
+    /// The [identity](crate::events::Function::named_start) of that function, or 0.
+    pub named: AtomicU32,
 }
 
 pub(crate) const TARGET: u32 = offset_of!(Slots, target) as u32;
@@ -74,6 +83,8 @@ pub(crate) const EXIT: u32 = offset_of!(Slots, exit) as u32;
 pub(crate) const GUEST_GS: u32 = offset_of!(Slots, guest_gs) as u32;
 pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
 pub(crate) const ORIGIN: u32 = offset_of!(Slots, origin) as u32;
+pub(crate) const CEILING: u32 = offset_of!(Slots, ceiling) as u32;
+pub(crate) const NAMED: u32 = offset_of!(Slots, named) as u32;
 /// The distance from the slots to the header of the trace.
 pub const TRACE_HEADER: u32 = 4096;
 pub(crate) const CURSOR: u32 = TRACE_HEADER + offset_of!(TraceHeader, cursor) as u32;

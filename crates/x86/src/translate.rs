@@ -33,7 +33,7 @@ pub struct Request<'a> {
     /// Whether the guest has mapped a device, so that no read may be made twice.
     pub reads_have_effects: bool,
     pub arrival: Arrival,
-    /// In a traced run, the function at `address`. The region ends with it.
+    /// If functions are watched, the one at `address`. The region ends with it.
     pub function: Option<&'a Function>,
     /// Where the code will be placed.
     pub at: CacheAddress,
@@ -107,7 +107,7 @@ impl Translator {
     }
 
     pub fn translate(&mut self, request: &Request, existing: &impl Existing) -> Result<(), Untranslatable> {
-        scan(request, existing, &mut self.classifier, &mut self.decoded)?;
+        scan(request, self.code.host.watches, existing, &mut self.classifier, &mut self.decoded)?;
         self.code.begin(request.at, request.function);
         self.code.literals = request.literals_at;
         self.code.arrive(request.arrival, request.address);
@@ -161,11 +161,14 @@ impl Translator {
         code.region.blocks.push(Block { source: Span { start, len: end - start }, code: code.position() });
         (code.block, code.block_instructions, code.counted) = (index as u8, block.len() as u8, false);
         code.mark(start, Stage::Before);
+        if let Some(identity) = request.function.and_then(|function| function.named_start(request.address + start.into())) {
+            code.notice_named_start(identity, request.address);
+        }
         if request.checked {
             code.check_source(start, request.address + start.into(), &request.source[start.into()..end.into()]);
         }
 
-        let (counted_at, method) = counter::place(block, request);
+        let (counted_at, method) = counter::place(block, request, code.host.watches.keeps_total());
         let mut falls_through = true;
         for (index, decoded) in block.iter().enumerate() {
             let method = (index == counted_at).then_some(method);

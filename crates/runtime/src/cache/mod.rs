@@ -14,7 +14,7 @@ use crate::os::code::CodeMemory;
 use crate::os::memory::Reservation;
 use crate::os::{miss, page_down, switch};
 use abacist_protocol::record::Span;
-use abacist_protocol::store::CounterId;
+use abacist_protocol::store::{CounterId, Watches};
 use abacist_protocol::trace::FunctionNumber;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::region::{Arrival, Block, CallSite, ExitKind, Indirect};
@@ -83,7 +83,7 @@ pub struct Cache {
     regions: Vec<Placed>,
     blocks: Vec<Block>,
     points: Vec<Point>,
-    /// Kept only in a traced run, whose corrections must count instructions.
+    /// Kept only with a running total, whose corrections must count instructions.
     sources: Vec<u8>,
     entries: Entries,
     links: Links,
@@ -96,7 +96,14 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(memory: CodeMemory, stub_bytes: u64, tables: Reservation, nodes: Reservation, fast_loop: bool) -> Self {
+    pub fn new(
+        memory: CodeMemory,
+        stub_bytes: u64,
+        tables: Reservation,
+        nodes: Reservation,
+        fast_loop: bool,
+        watches: Watches,
+    ) -> Self {
         let pads = Pads::new(tables, nodes);
         let base = memory.range().start + stub_bytes;
         Self {
@@ -104,6 +111,8 @@ impl Cache {
                 anchor: switch::anchor(),
                 tables: pads.table_addresses(),
                 misses: Indirect::ALL.map(miss::from_pad),
+                rises: miss::rises(),
+                watches,
                 fast_loop,
             },
             literals: memory.range().start..memory.range().start,
@@ -126,6 +135,12 @@ impl Cache {
 
     pub fn host(&self) -> Host {
         self.host
+    }
+
+    /// Retires all code, since it does not watch for these too.
+    pub fn watch_for(&mut self, watches: Watches) {
+        self.host.watches = self.host.watches.with(watches);
+        self.retire_all();
     }
 
     /// Where regions may lie.
@@ -209,7 +224,7 @@ impl Cache {
         });
         self.blocks.extend_from_slice(&region.blocks);
         self.points.extend_from_slice(&region.points);
-        if request.function.is_some() {
+        if self.host.watches.keeps_total() {
             self.sources.extend_from_slice(&request.source[..region.source_len.into()]);
         }
         let entry_at = |offset: u16| Entry { code: code + u32::from(offset), region: id };
@@ -235,7 +250,7 @@ impl Cache {
                 }
                 ExitKind::Jump => self.block(exit.target),
                 ExitKind::Call => self.callee(exit.target),
-                ExitKind::BareCall | ExitKind::Service { .. } | ExitKind::Goroutine | ExitKind::Check => None,
+                _ => None,
             };
             match known {
                 Some(entry) => self.link(exit_id, entry),

@@ -6,10 +6,9 @@
 use super::label;
 use super::switch::ANCHOR;
 use crate::dispatch::FIRST_MISS_EXIT;
-use crate::thread::Thread;
 use abacist_protocol::CacheAddress;
 use abacist_x86::region::Indirect;
-use abacist_x86::slots::{self, Gpr};
+use abacist_x86::slots::{self, Gpr, Slots};
 use core::arch::global_asm;
 use core::mem::offset_of;
 use core::sync::atomic::Ordering::Relaxed;
@@ -45,8 +44,8 @@ pub fn publish(heads: &'static [AtomicU32; 1 << 16], nodes: &'static [Node]) {
 global_asm!(
     ".globl abacist_no_return_pad, abacist_return_miss, abacist_no_call_pad, abacist_call_miss",
     ".hidden abacist_no_return_pad, abacist_return_miss, abacist_no_call_pad, abacist_call_miss",
-    ".globl abacist_jump_miss, abacist_miss_end",
-    ".hidden abacist_jump_miss, abacist_miss_end",
+    ".globl abacist_jump_miss, abacist_return_rise, abacist_jump_rise, abacist_miss_end",
+    ".hidden abacist_jump_miss, abacist_return_rise, abacist_jump_rise, abacist_miss_end",
     ".macro restore_borrowed",
     "    add al, 0x7f",
     "    sahf",
@@ -100,8 +99,16 @@ global_asm!(
     "4:  add edx, {FIRST_MISS_EXIT}",
     "    mov gs:[rip + {anchor} + {EXIT}], edx",
     "    restore_borrowed",
-    "    mov rcx, gs:[rip + {anchor} + {RCX}]",
+    "5:  mov rcx, gs:[rip + {anchor} + {RCX}]",
     "    jmp abacist_enter",
+    "abacist_return_rise:",
+    "    mov rcx, [rsp - 8]",
+    "    mov gs:[rip + {anchor} + {TARGET}], rcx",
+    "    mov dword ptr gs:[rip + {anchor} + {EXIT}], {FIRST_MISS_EXIT} + {RETURN}",
+    "    jmp 5b",
+    "abacist_jump_rise:",
+    "    mov dword ptr gs:[rip + {anchor} + {EXIT}], {FIRST_MISS_EXIT} + {JUMP}",
+    "    jmp 5b",
     "abacist_miss_end:",
     anchor = sym ANCHOR,
     heads = sym HEADS,
@@ -110,8 +117,8 @@ global_asm!(
     RCX = const slots::spill(Gpr::RCX),
     RDX = const slots::spill(Gpr::RDX),
     RBX = const slots::spill(Gpr::RBX),
-    TARGET = const offset_of!(Thread, slots.target),
-    EXIT = const offset_of!(Thread, slots.exit),
+    TARGET = const offset_of!(Slots, target),
+    EXIT = const offset_of!(Slots, exit),
     RETURN = const Indirect::Return as u32,
     JUMP = const Indirect::Jump as u32,
     CALL = const Indirect::Call as u32,
@@ -131,6 +138,11 @@ pub fn from_pad(kind: Indirect) -> CacheAddress {
         Indirect::Jump => label!(abacist_jump_miss),
         Indirect::Call => label!(abacist_call_miss),
     })
+}
+
+/// For a return and a jump: where a pad sends one that the engine must see, as if it had found no pad.
+pub fn rises() -> [CacheAddress; 2] {
+    [label!(abacist_return_rise), label!(abacist_jump_rise)].map(CacheAddress)
 }
 
 /// What a table entry holds until it has a pad.

@@ -1,14 +1,13 @@
 //! The way from translated code into the engine and back.
 //!
 //! Entering saves the guest's state as a [`Context`] at the top of the thread's engine stack and calls
-//! [`dispatch::entered`]. When that returns, the context is restored and control goes to [`Thread::resume`].
+//! [`dispatch::entered`]. When that returns, the context is restored and control goes to [`Slots::resume`].
 
 use super::label;
-use super::thread_block::ADDRESS;
 use crate::dispatch;
 use crate::thread::Thread;
 use abacist_protocol::CacheAddress;
-use abacist_x86::slots::{self, Gpr};
+use abacist_x86::slots::{self, Gpr, Slots};
 use core::arch::{asm, global_asm};
 use core::mem::offset_of;
 use core::ops::{Index, IndexMut};
@@ -132,8 +131,8 @@ global_asm!(
     entered = sym entered,
     began = sym began,
     RSP = const slots::spill(Gpr::RSP),
-    ADDRESS = const ADDRESS,
-    RESUME = const offset_of!(Thread, resume),
+    ADDRESS = const offset_of!(Slots, engine),
+    RESUME = const offset_of!(Slots, resume),
     TRAP_FLAG = const TRAP_FLAG,
     UNUSUAL_FLAGS = const DIRECTION_FLAG | ALIGNMENT_FLAG,
     FULL_STATE = const FULL_STATE as u8,

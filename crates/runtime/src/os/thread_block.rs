@@ -1,5 +1,6 @@
 //! A thread's own memory, from low addresses to high: its signal stack, its engine stack, its [`Thread`], the
-//! header of its trace, its counters and its trace's ring. GS leads to it.
+//! header of its trace, its counters, an idle twin of those three, and its trace's ring. GS leads to the thread, or
+//! while that is out of scope to the twin.
 
 use super::memory::{Reservation, Window};
 use super::ring::{self, Ring};
@@ -7,10 +8,14 @@ use super::signal::Stack;
 use super::switch::{self, Context};
 use super::sys::{Errno, address_of, raw};
 use crate::thread::Thread;
-use abacist_x86::slots;
+use abacist_protocol::store::Watches;
+use abacist_protocol::trace::TraceHeader;
+use abacist_x86::slots::{self, Slots};
 use core::arch::asm;
 use core::mem::offset_of;
 use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU64};
 use linux_raw_sys::general as k;
 
 /// Room for three nested frames with AMX state, and the handlers on them.
@@ -18,13 +23,17 @@ const SIGNAL_STACK: u64 = 64 << 10;
 const ENGINE_STACK: u64 = 128 << 10;
 const STACKS: u64 = SIGNAL_STACK + ENGINE_STACK;
 
-const _: () = assert!(size_of::<Thread>() <= slots::TRACE_HEADER as usize && offset_of!(Thread, slots) == 0);
+const _: () = assert!(size_of::<Thread>() <= slots::TRACE_HEADER as usize && offset_of!(Thread, counting_slots) == 0);
 
 pub struct ThreadBlock {
     /// Of the [`Thread`], which is also the top of the engine stack.
-    pub(super) address: u64,
+    address: u64,
     end: u64,
-    pub trace_header: Window,
+    pub shape: Shape,
+    trace_header: Window,
+    /// Shows the same page.
+    idle_trace_header: Option<Window>,
+    is_idle: AtomicBool,
     pub counters: Window,
     pub ring: Option<Ring>,
 }
@@ -33,26 +42,25 @@ pub struct ThreadBlock {
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub counters: u32,
-    pub has_ring: bool,
+    pub watches: Watches,
 }
 
 impl Shape {
-    fn end_of_counters(self) -> u64 {
-        super::page_up(STACKS + u64::from(slots::COUNTERS) + 8 * u64::from(self.counters))
+    /// All that translated code reaches through GS.
+    fn reach(self) -> u64 {
+        super::page_up(u64::from(slots::COUNTERS) + 8 * u64::from(self.counters))
+    }
+
+    fn ring_offset(self) -> u64 {
+        STACKS + self.reach() * if self.watches.has(Watches::SCOPE) { 2 } else { 1 }
     }
 
     pub fn bytes(self) -> u64 {
-        self.end_of_counters() + if self.has_ring { ring::LEN } else { 0 }
+        self.ring_offset() + if self.watches.has(Watches::STREAMS) { ring::LEN } else { 0 }
     }
 }
 
-pub(super) const ADDRESS: usize = offset_of!(Thread, block) + offset_of!(ThreadBlock, address);
-
 impl ThreadBlock {
-    pub fn shape(&self) -> Shape {
-        Shape { counters: self.counters.words().len() as u32, has_ring: self.ring.is_some() }
-    }
-
     /// Makes a thread that will start with `context`. It lives until [`exit`] or [`destroy`].
     pub fn create(
         shape: Shape,
@@ -63,20 +71,80 @@ impl ThreadBlock {
         let address = memory.range().start + STACKS;
         // SAFETY: the parts lie apart within the reservation, and the page boundary aligns them.
         unsafe {
-            let (first_counter, end_of_counters) =
-                (address + u64::from(slots::COUNTERS), memory.range().start + shape.end_of_counters());
-            let trace_header = Window::over(address + u64::from(slots::TRACE_HEADER)..first_counter);
-            let counters = Window::over(first_counter..end_of_counters);
+            let header_after = |at| Window::over(at + u64::from(slots::TRACE_HEADER)..at + u64::from(slots::COUNTERS));
             let ring = shape
-                .has_ring
-                .then(|| Ring::over(end_of_counters))
+                .watches
+                .has(Watches::STREAMS)
+                .then(|| Ring::over(memory.range().start + shape.ring_offset()))
                 .transpose()
                 .inspect_err(|_| forget(memory.range()))?;
             let thread = memory.pointer().add(STACKS as usize).cast::<Thread>();
             thread.cast::<Context>().sub(1).write(context.clone());
-            thread.write(make(Self { address, end: memory.range().end, trace_header, counters, ring }));
+            thread.write(make(Self {
+                address,
+                end: memory.range().end,
+                shape,
+                trace_header: header_after(address),
+                idle_trace_header: shape.watches.has(Watches::SCOPE).then(|| header_after(address + shape.reach())),
+                is_idle: AtomicBool::new(false),
+                counters: Window::over(address + u64::from(slots::COUNTERS)..address + shape.reach()),
+                ring,
+            }));
             Ok(&*thread)
         }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.is_idle.load(Relaxed)
+    }
+
+    /// The twin's slots, while they are in use.
+    #[inline]
+    pub fn idle_slots(&self) -> Option<&Slots> {
+        // SAFETY: only a block with a twin becomes idle, and its first page holds nothing else.
+        self.is_idle().then(|| unsafe { &*core::ptr::with_exposed_provenance(self.base(true) as usize) })
+    }
+
+    fn base(&self, is_idle: bool) -> u64 {
+        self.address + if is_idle { self.shape.reach() } else { 0 }
+    }
+
+    pub fn trace_headers(&self) -> impl Iterator<Item = &Window> {
+        core::iter::once(&self.trace_header).chain(&self.idle_trace_header)
+    }
+
+    /// The word at this offset of the [`TraceHeader`] that GS leads to.
+    #[inline]
+    pub fn trace_field(&self, offset: usize) -> &AtomicU64 {
+        let idle = self.idle_trace_header.as_ref().filter(|_| self.is_idle());
+        &idle.unwrap_or(&self.trace_header).words()[offset / 8]
+    }
+
+    /// Leads the calling thread's GS to the twin, or back. A signal meanwhile may leave [`Slots::resume`] stale.
+    pub fn set_idle(&self, is_idle: bool) {
+        assert!(self.idle_trace_header.is_some() && is_idle != self.is_idle());
+        // Without a supervisor the two headers are private pages.
+        let carried = [
+            offset_of!(TraceHeader, cursor),
+            offset_of!(TraceHeader, ring),
+            offset_of!(TraceHeader, total),
+            offset_of!(TraceHeader, produced),
+        ];
+        let values = carried.map(|offset| self.trace_field(offset).load(Relaxed));
+        let [from, to] = [!is_idle, is_idle].map(|is_idle| self.base(is_idle) as usize);
+        // SAFETY: both are this thread's slots, which are all atomic, and GS then leads to the same layout as before.
+        unsafe {
+            let to_slots = core::ptr::with_exposed_provenance_mut::<Slots>(to);
+            to_slots.copy_from_nonoverlapping(core::ptr::with_exposed_provenance(from), 1);
+            asm!("wrgsbase {}", in(reg) (to as u64).wrapping_sub(switch::anchor().0), options(nostack));
+        }
+        self.is_idle.store(is_idle, Relaxed);
+        carried.into_iter().zip(values).for_each(|(offset, value)| self.trace_field(offset).store(value, Relaxed));
     }
 
     pub fn range(&self) -> Range<u64> {
@@ -101,7 +169,8 @@ pub fn current() -> &'static Thread {
     unsafe {
         asm!(
             "mov {}, gs:[rip + {anchor} + {ADDRESS}]",
-            out(reg) thread, anchor = sym switch::ANCHOR, ADDRESS = const ADDRESS, options(nostack, readonly, pure),
+            out(reg) thread, anchor = sym switch::ANCHOR, ADDRESS = const offset_of!(Slots, engine),
+            options(nostack, readonly, pure),
         );
         &*thread
     }

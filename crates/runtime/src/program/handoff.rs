@@ -6,6 +6,7 @@
 use super::inspect::Plan;
 use crate::os::Errno;
 use crate::os::file::{Fd, File, PATH_MAX};
+use crate::scope::Legacy;
 use abacist_protocol::BUILD;
 use abacist_protocol::store::JournalId;
 use alloc::ffi::CString;
@@ -18,6 +19,7 @@ use core::ffi::CStr;
 struct Message {
     build: u64,
     journal: JournalId,
+    scope: Legacy,
     store: i32,
     engine: i32,
     program: i32,
@@ -33,12 +35,12 @@ pub struct Handoff {
 }
 
 impl Handoff {
-    pub fn prepare(plan: Plan, store: Fd, engine: Fd, journal: JournalId) -> Result<Self, Errno> {
+    pub fn prepare(plan: Plan, store: Fd, engine: Fd, journal: JournalId, scope: Legacy) -> Result<Self, Errno> {
         let loader = plan.loader.as_ref().map(File::fd);
         [Some(plan.program.fd()), loader].into_iter().flatten().for_each(|fd| fd.set_close_on_exec(false));
         let (program, loader) = (plan.program.fd().0, loader.map_or(-1, |fd| fd.0));
         let mut message =
-            Message { build: BUILD, journal, store: store.0, engine: engine.0, program, loader, title: [0; 16] };
+            Message { build: BUILD, journal, scope, store: store.0, engine: engine.0, program, loader, title: [0; 16] };
         message.title[..15].iter_mut().zip(&plan.title).for_each(|(to, from)| *to = *from);
 
         // A pipe may hold as little as one page, and a longer write would block.
@@ -64,6 +66,7 @@ impl Handoff {
 /// Lives on the stack, since it tells how large a heap to reserve.
 pub struct Received {
     pub journal: JournalId,
+    pub scope: Legacy,
     pub store: Fd,
     pub engine: Fd,
     pub program: File,
@@ -82,6 +85,7 @@ impl Received {
         let message: Message = bytemuck::pod_read_unaligned(&bytes[..size_of::<Message>()]);
         (message.build == BUILD).then(|| Self {
             journal: message.journal,
+            scope: message.scope,
             store: Fd(message.store),
             engine: Fd(message.engine),
             program: File::adopt(message.program as u64),

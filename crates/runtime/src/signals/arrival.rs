@@ -11,6 +11,7 @@ use crate::space::{self, Space};
 use crate::thread::Thread;
 use crate::trace::Trace;
 use crate::{fatal, services};
+use abacist_protocol::store::Watches;
 use abacist_protocol::trace::Kind;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::events;
@@ -111,7 +112,7 @@ fn in_engine(thread: &Thread, info: Option<&Info>, is_fault: bool, frame: &mut F
     }
     step(thread, frame, false);
     if thread.signals.is_waiting() {
-        thread.resume.store(switch::deliver().0, Relaxed);
+        thread.slots().resume.store(switch::deliver().0, Relaxed);
     } else if gate::has_just_returned(frame) && frame.get(Gpr::RAX) == Errno::EINTR.raw() {
         // Natively this signal would have interrupted nothing.
         gate::refuse(frame);
@@ -142,7 +143,7 @@ fn keep(thread: &Thread, info: &Info, frame: &mut Frame) {
 
 fn restore_registers(thread: &Thread, position: &Position, frame: &mut Frame) {
     for register in position.point.spilled.iter() {
-        frame.set(register, thread.slots.spill[usize::from(register.0)].load(Relaxed));
+        frame.set(register, thread.slots().spill[usize::from(register.0)].load(Relaxed));
     }
 }
 
@@ -150,7 +151,7 @@ fn restore_registers(thread: &Thread, position: &Position, frame: &mut Frame) {
 fn roll_back(space: &mut Space, thread: &Thread, position: &Position, frame: &mut Frame) {
     restore_registers(thread, position, frame);
     if let Stage::Rebased(register) = position.point.stage {
-        frame.set(register, frame.get(register).wrapping_sub(thread.slots.guest_gs.load(Relaxed)));
+        frame.set(register, frame.get(register).wrapping_sub(thread.slots().guest_gs.load(Relaxed)));
     }
     space.cut_block_short(thread, position);
     frame.rip = position.pc.0;
@@ -177,13 +178,13 @@ fn settle_fault(
             let stack_pointer = frame.get(Gpr::RSP);
             frame.rip = match stage {
                 Stage::DirectCall => space.cache.callee_at(CacheAddress(at), position.region).0,
-                Stage::IndirectCall => thread.slots.target.load(Relaxed),
+                Stage::IndirectCall => thread.slots().target.load(Relaxed),
                 _ => {
                     frame.set(Gpr::RSP, stack_pointer + 8);
                     space::despite_keys(|| guest::read(GuestAddress(stack_pointer))).unwrap_or(0)
                 }
             };
-            if let Some(trace) = Trace::of(thread) {
+            if let Some(trace) = Trace::watching(thread, Watches::CALLS) {
                 let kind = if stage == Stage::Return { Kind::Return } else { Kind::Call };
                 space.record_arrival(trace, kind, GuestAddress(frame.rip), frame.get(Gpr::RSP));
             }

@@ -10,6 +10,7 @@ use crate::space;
 use crate::thread::Thread;
 use crate::trace::Trace;
 use abacist_protocol::GuestAddress;
+use abacist_protocol::store::Watches;
 use abacist_protocol::trace::{Kind, Tag};
 use abacist_x86::slots::Gpr;
 use bytemuck::{Pod, Zeroable};
@@ -110,7 +111,7 @@ fn enter_handler(
     if stack.flags & k::SS_AUTODISARM != 0 {
         thread.signals.stack.set(NO_STACK);
     }
-    if let Some(trace) = Trace::of(thread) {
+    if let Some(trace) = Trace::watching(thread, Watches::CALLS) {
         trace.write(frame.get(Gpr::RSP), Tag::plain(Kind::Interrupted));
         space::lock().record_arrival(trace, Kind::Call, GuestAddress(action.handler), frame_at);
     }

@@ -6,13 +6,15 @@ use crate::journal;
 use crate::layout::SPARE_COUNTERS;
 use crate::os::{guest, sys};
 use crate::thread::Thread;
-use crate::trace::Trace;
+use crate::trace::{self, Trace};
 use abacist_protocol::record::{Code, Part, SlabClosed, SlabOpened, Span};
 use abacist_protocol::store::{CounterId, SlabId};
+use abacist_protocol::trace::{Kind, Tag};
 use abacist_protocol::{FileOffset, GuestAddress};
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::cell::Cell;
+use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 /// A thread's standing in its space.
@@ -48,15 +50,15 @@ pub(super) struct Counters {
     capacity: u32,
     /// By block, start and length.
     parts: BTreeMap<(CounterId, u16, u16), CounterId>,
-    /// By address, module and length.
-    single_instructions: BTreeMap<(GuestAddress, u32, u8), CounterId>,
+    /// By address, module and bytes.
+    uncounted: BTreeMap<(GuestAddress, u32, Vec<u8>), CounterId>,
     spans: Vec<Span>,
 }
 
 impl Counters {
     pub fn new(capacity: u32) -> Self {
-        let (parts, single_instructions) = Default::default();
-        Self { next: CounterId::FIRST, capacity, parts, single_instructions, spans: Vec::new() }
+        let (parts, uncounted) = Default::default();
+        Self { next: CounterId::FIRST, capacity, parts, uncounted, spans: Vec::new() }
     }
 
     pub fn clear(&mut self) {
@@ -108,9 +110,15 @@ fn origin(mappings: &Mappings, generation: u64, address: GuestAddress) -> (u32, 
     })
 }
 
+fn add_to(word: &AtomicU64, amount: i64) {
+    word.store(word.load(Relaxed).wrapping_add_signed(amount), Relaxed);
+}
+
+/// Nothing is counted out of scope, so nothing is corrected there.
 fn add(thread: &Thread, counter: CounterId, amount: i64) {
-    let counter = &thread.block.counters.words()[counter.0 as usize];
-    counter.store(counter.load(Relaxed).wrapping_add_signed(amount), Relaxed);
+    if !thread.block.is_idle() {
+        add_to(&thread.block.counters.words()[counter.0 as usize], amount);
+    }
 }
 
 impl Space {
@@ -130,6 +138,8 @@ impl Space {
         journal.show(&thread.block.counters, thread.store(), slab.offset());
         let image = thread.process.image.load(Relaxed);
         journal.append(SlabOpened { slab, image, thread: account.id(), tid: sys::thread_id() }, &[]);
+        drop(journal);
+        Trace::of(thread).into_iter().for_each(|trace| trace.write(0, Tag::plain(Kind::NewCode)));
     }
 
     /// For a thread that will not count again.
@@ -166,31 +176,35 @@ impl Space {
     pub fn cut_block_short(&mut self, thread: &Thread, position: &Position) {
         if let Some((span, times)) = position.point.correction(position.block) {
             add(thread, self.counters.part(position.counter, span), times);
-            if let Some(trace) = Trace::of(thread) {
-                let part = &self.cache.source(position.region)[usize::from(position.block.start + span.start)..]
-                    [..span.len.into()];
-                trace.add_to_total(times * self.translator.count_instructions(part) as i64);
+            let start = usize::from(position.block.start + span.start);
+            if let Some(part) = self.cache.source(position.region).get(start..start + usize::from(span.len)) {
+                add_to(trace::total(thread), times * self.translator.count_instructions(part) as i64);
             }
         }
     }
 
     /// Takes back the count of an instruction that the engine was to carry out, and did not.
-    pub fn uncount(&mut self, thread: &Thread, address: GuestAddress, len: u8) {
-        let key = (address, origin(&self.mappings, self.generation, address).0, len);
-        let counter = self.counters.single_instructions.get(&key).copied().unwrap_or_else(|| {
-            // If another thread has changed the code meanwhile, only the total can be kept right.
-            let mut stand_in = [0x2e; 15];
-            stand_in[13..].copy_from_slice(&[0x0f, 0x05]);
-            let code = &mut stand_in[15 - usize::from(len)..];
-            let _ = guest::read_bytes(address, code);
-            let span = Span { start: 0, len: len.into() };
+    pub fn uncount_instruction(&mut self, thread: &Thread, address: GuestAddress, len: u8) {
+        // If another thread has unmapped the code meanwhile, only the total can be kept right.
+        let mut stand_in = [0x2e; 15];
+        stand_in[13..].copy_from_slice(&[0x0f, 0x05]);
+        let code = &mut stand_in[15 - usize::from(len)..];
+        let _ = guest::read_bytes(address, code);
+        self.uncount(thread, address, code);
+    }
+
+    /// Takes back the count of the instructions that the thread has just run.
+    pub fn uncount(&mut self, thread: &Thread, address: GuestAddress, code: &[u8]) {
+        let key = (address, origin(&self.mappings, self.generation, address).0, code.into());
+        let counter = self.counters.uncounted.get(&key).copied().unwrap_or_else(|| {
+            let span = Span { start: 0, len: code.len() as u16 };
             self.counters.define_code(&self.mappings, self.generation, address, [span].into_iter(), code)
         });
-        self.counters.single_instructions.insert(key, counter);
+        self.counters.uncounted.insert(key, counter);
         if self.current_slab(thread).is_none() {
             self.open_slab(thread);
         }
-        Trace::of(thread).into_iter().for_each(|trace| trace.add_to_total(-1));
+        add_to(trace::total(thread), -(self.translator.count_instructions(code) as i64));
         add(thread, counter, -1);
     }
 }

@@ -18,9 +18,11 @@ use crate::cache::Cache;
 use crate::os::guest::{self, Fault};
 use crate::os::lock::{MappedGuard, Mutex};
 use crate::os::{miss, sys};
+use crate::scope::Scopes;
 use crate::thread::Thread;
 use crate::trace::Tables;
 use crate::{journal, sharing};
+use abacist_protocol::store::Watches;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::Translator;
 use accounts::Counters;
@@ -42,6 +44,7 @@ pub struct Space {
     pub mappings: Mappings,
     pub reserved: Reserved,
     pub tables: Tables,
+    pub scopes: Scopes,
     translator: Translator,
     watch: Watch,
     counters: Counters,
@@ -64,6 +67,7 @@ pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u3
         mappings,
         reserved,
         tables: Tables::default(),
+        scopes: Scopes::default(),
         watch: Watch::default(),
         counters: Counters::new(counters),
         has_device: false,
@@ -135,7 +139,7 @@ impl Space {
     }
 
     pub fn needs_flush(&self) -> bool {
-        self.draining || self.cache.is_full() || self.counters.is_full() || journal::lock().is_full()
+        self.draining || self.cache.is_full() || self.counters.is_full() || journal::is_full()
     }
 
     /// Before the mapping or the contents of a range change.
@@ -147,6 +151,21 @@ impl Space {
     /// Before the guest maps memory that may notice being read.
     pub fn expect_device(&mut self) {
         if !core::mem::replace(&mut self.has_device, true) {
+            self.cache.retire_all();
+        }
+    }
+
+    /// Makes translated code keep each thread's running total from now on.
+    pub fn keep_totals(&mut self) {
+        if !self.cache.host().watches.keeps_total() {
+            self.cache.watch_for(Watches::TOTAL);
+            self.translator = Translator::new(self.cache.host());
+        }
+    }
+
+    /// Brings the threads that are in the cache to the engine, each within one block.
+    pub fn recall_visitors(&mut self) {
+        if self.visitors > 0 {
             self.cache.retire_all();
         }
     }

@@ -92,10 +92,10 @@ impl Space {
 
     /// A checked block left by this exit, without having run.
     pub fn review_checked_block(&mut self, thread: &Thread, exit: Exit) {
-        if thread.slots.budget.load(Relaxed) != 0 {
+        if thread.slots().budget.load(Relaxed) != 0 {
             return self.cache.retire(exit.region);
         }
-        thread.slots.budget.store(CHECK_BUDGET, Relaxed);
+        thread.slots().budget.store(CHECK_BUDGET, Relaxed);
         if let Some(page) = self.watch.pages.get_mut(&page_of(exit.target).start)
             && let Some((_, mapping)) = self.mappings.at(exit.target).filter(|(_, mapping)| mapping.is_watchable())
         {

@@ -151,7 +151,8 @@ fn bequeath(request: &Request) -> Heritage {
     let descriptors = parent.descriptors.borrow();
     Heritage {
         pc: parent.pc.get(),
-        guest_gs: parent.slots.guest_gs.load(Relaxed),
+        guest_gs: parent.slots().guest_gs.load(Relaxed),
+        scope: parent.scope.borrow().for_child(request.stack_pointer == 0),
         signals,
         trace: request.announce_trace(),
         kind: if is_awaited {
@@ -177,7 +178,7 @@ fn spawn(request: &mut Request) -> Result<u64, Errno> {
     let heritage = bequeath(request);
 
     let mut space = space::lock();
-    let shape = parent.block.shape();
+    let shape = parent.block.shape;
     parent.process.limits.allow_for(space.reserved.bytes() + shape.bytes());
     let child = ThreadBlock::create(shape, &context, |block| Thread::new(block, heritage)).or(Err(Errno::EAGAIN))?;
     space.reserved.add_thread(child);

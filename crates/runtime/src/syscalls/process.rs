@@ -13,7 +13,7 @@ pub fn control_processor(call: &Call) -> Outcome {
     const SET_CPUID: u32 = 0x1012;
     const ENABLE_SHADOW_STACK: u32 = 0x5001;
     const END_OF_USER_SPACE: u64 = (1 << 47) - 4096;
-    let (guest_gs, value) = (&call.thread.slots.guest_gs, call.arguments[1]);
+    let (guest_gs, value) = (&call.thread.slots().guest_gs, call.arguments[1]);
     match call.arguments[0] as u32 {
         SET_GS if value >= END_OF_USER_SPACE => return Err(Errno::EPERM.into()),
         SET_GS => guest_gs.store(value, Relaxed),

@@ -13,7 +13,7 @@ use crate::os::sys;
 use crate::thread::Thread;
 use abacist_protocol::GuestAddress;
 use abacist_protocol::record::{TraceClosed, TraceOpened};
-use abacist_protocol::store::SlabId;
+use abacist_protocol::store::{SlabId, Watches};
 use abacist_protocol::trace::{CHUNK_BYTES, CHUNK_STRIDE, CHUNKS, Event, HEADER_BYTES, Kind, Tag, TraceHeader};
 use abacist_x86::events::Function;
 use core::sync::atomic::AtomicU64;
@@ -30,8 +30,13 @@ pub struct Trace<'a> {
 
 macro_rules! field {
     ($trace:expr, $name:ident) => {
-        &$trace.thread.block.trace_header.words()[core::mem::offset_of!(TraceHeader, $name) / 8]
+        $trace.thread.block.trace_field(core::mem::offset_of!(TraceHeader, $name))
     };
+}
+
+/// How many instructions the thread has run, if translated code keeps that.
+pub fn total(thread: &Thread) -> &AtomicU64 {
+    thread.block.trace_field(core::mem::offset_of!(TraceHeader, total))
 }
 
 impl<'a> Trace<'a> {
@@ -39,6 +44,12 @@ impl<'a> Trace<'a> {
     #[inline]
     pub fn of(thread: &'a Thread) -> Option<Self> {
         Some(Self { thread, ring: thread.block.ring.as_ref()? })
+    }
+
+    /// `None` unless the run watches for any of these.
+    #[inline]
+    pub fn watching(thread: &'a Thread, watches: Watches) -> Option<Self> {
+        Self::of(thread).filter(|_| thread.block.shape.watches.has(watches))
     }
 
     /// Takes an id for a child's trace. If the child goes on from this thread's stack, says so.
@@ -55,7 +66,7 @@ impl<'a> Trace<'a> {
     pub fn open(self, announced: Option<TraceOpened>) {
         let TraceOpened { trace, parent, .. } = announced.unwrap_or_else(|| self.announce_child(false));
         let (mut journal, store) = (journal::lock(), self.thread.store());
-        journal.show(&self.thread.block.trace_header, store, trace.offset());
+        self.thread.block.trace_headers().for_each(|header| journal.show(header, store, trace.offset()));
         for (index, chunk) in (0..).zip(&self.ring.chunks) {
             journal.show(chunk, store, trace.offset() + HEADER_BYTES + index * CHUNK_BYTES);
         }
@@ -64,6 +75,10 @@ impl<'a> Trace<'a> {
         self.thread.account.set_id(trace.0);
         let image = self.thread.process.image.load(Relaxed);
         journal.append(TraceOpened { trace, parent, image, tid: sys::thread_id() }, &[]);
+        drop(journal);
+        if self.thread.block.is_idle() {
+            self.write(0, Tag::plain(Kind::Counting));
+        }
     }
 
     pub fn close(self) {
@@ -78,11 +93,6 @@ impl<'a> Trace<'a> {
         let header = TraceHeader { cursor, produced, ring: self.ring.start, ..bytemuck::Zeroable::zeroed() };
         // A swap is a fence for translated code's stores too.
         field!(self, settled).swap(header.written(), SeqCst);
-    }
-
-    pub fn add_to_total(self, instructions: i64) {
-        let total = field!(self, total);
-        total.store(total.load(Relaxed).wrapping_add_signed(instructions), Relaxed);
     }
 
     /// Control comes to `address`, in `function`.
