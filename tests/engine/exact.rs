@@ -21,11 +21,15 @@ pub fn counts_match(program: &Program, mode: Mode) {
     assert_header_holds(program, &outcome, &report);
 }
 
-/// A program whose count depends on the scheduler writes the deciding number, which its sums call `printed`.
 pub fn assert_header_holds(program: &Program, outcome: &Outcome, report: &Report) {
+    assert!(program.value("instructions").is_some(), "the header has no @instructions");
+    assert_sums_hold(program, outcome, report);
+}
+
+/// A program whose count depends on the scheduler writes the deciding number, which its sums call `printed`.
+pub fn assert_sums_hold(program: &Program, outcome: &Outcome, report: &Report) {
     let printed = outcome.stdout.as_slice().try_into().map(|bytes| ("printed", u64::from_le_bytes(bytes)));
     let work_out = |sum: &str| evaluate(sum, printed.ok().as_slice());
-    assert!(program.value("instructions").is_some(), "the header has no @instructions");
     assert!(report.unfollowed.is_empty(), "{:?}", report.unfollowed);
 
     for total in TOTALS {

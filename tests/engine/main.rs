@@ -12,6 +12,7 @@ mod load;
 mod oracle;
 mod profile;
 mod real_programs;
+mod regions;
 mod sandbox;
 mod suites;
 mod transparency;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         interrupted::trials,
         differential::trials,
         profile::trials,
+        regions::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

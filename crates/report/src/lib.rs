@@ -15,7 +15,7 @@ pub mod gprof;
 mod page;
 mod terminal;
 
-pub use analysis::{Filter, Profile};
+pub use analysis::{Filter, Profile, matches_function};
 pub use command::{DEFAULT_RECORDING, load, report};
 pub use destinations::{Destinations, RecordingOptions, SourceOption};
 pub use error::{Error, Result};

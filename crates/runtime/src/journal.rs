@@ -8,8 +8,8 @@ use crate::os::{PAGE, sys};
 use abacist_protocol::record::{Fixed, Flushed, Note};
 use abacist_protocol::store::{Header, JournalHeader, JournalId, SUPERVISOR_LOCK, Settings};
 use core::mem::offset_of;
-use core::sync::atomic::{AtomicBool, AtomicU64};
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU64};
 use lock_api::MutexGuard;
 
 /// Room for the records that are written between two chances to flush.

@@ -1,5 +1,6 @@
 //! The command line.
 
+use crate::scope::ScopeOptions;
 use abacist_protocol::store::Settings;
 use abacist_report::{RecordingOptions, SourceOption};
 use clap::{Args, Parser};
@@ -56,8 +57,11 @@ pub struct ProfileOptions {
     pub engine: EngineOptions,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub struct EngineOptions {
+    #[command(flatten)]
+    pub scope: ScopeOptions,
+
     /// Keep at most N bytes of translated code in each process
     #[arg(long, value_name = "N", hide = true)]
     pub cache_bytes: Option<u64>,
@@ -74,7 +78,8 @@ pub struct EngineOptions {
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
         let generic_templates = self.generic_templates.into();
-        Settings { cache_bytes: self.cache_bytes.unwrap_or(0), generic_templates, ..Settings::default() }
+        let (watches, scope) = (self.scope.watches(), self.scope.rules());
+        Settings { cache_bytes: self.cache_bytes.unwrap_or(0), generic_templates, watches, scope }
     }
 }
 

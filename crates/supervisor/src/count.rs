@@ -1,14 +1,14 @@
 //! `abacist count`.
 
 use crate::attribute::Attribution;
-use crate::cli::CountOptions;
+use crate::cli::{CountOptions, EngineOptions};
 use crate::collect::Totals;
 use crate::error::Result;
-use crate::execute::execute;
+use crate::execute::{Executed, execute};
 use crate::record::{self, Recorder};
 use crate::report::{self, Report};
 use abacist_launch::{Ending, Output, Signal, show};
-use abacist_protocol::store::Settings;
+use abacist_protocol::store::Watches;
 use std::ffi::OsString;
 
 /// Returns the exit status.
@@ -16,8 +16,7 @@ pub fn run(options: &CountOptions) -> Result<u8> {
     let json = options.json.as_deref().map(Output::prepare).transpose()?;
     let saved = options.output.as_deref().map(Output::prepare).transpose()?;
     let mut attribution = Attribution::default();
-    let (_, ending, mut run, blocks) =
-        execute(&options.engine.command, options.engine.settings(), &mut attribution, None)?;
+    let Executed { ending, mut run, blocks, .. } = execute(&options.engine, Watches::NONE, &mut attribution, vec![])?;
     let (functions, notes) = attribution.functions(&blocks)?;
     run.notes.extend(notes);
 
@@ -47,7 +46,8 @@ pub struct Counted {
 }
 
 pub fn totals(command: &[OsString]) -> Result<Counted> {
-    let (job, ending, run, _) = execute(command, Settings::default(), &mut Attribution::default(), None)?;
+    let options = EngineOptions { command: command.into(), ..EngineOptions::default() };
+    let Executed { job, ending, run, .. } = execute(&options, Watches::NONE, &mut Attribution::default(), vec![])?;
     let is_cut_short = run.threads_cut_short > 0 || run.processes.iter().any(|process| process.still_running);
     let is_whole = !is_cut_short && run.unfollowed.is_empty() && ending.signal().is_none();
     let report = Report { command, ending, run, functions: Vec::new(), per_thread: false };

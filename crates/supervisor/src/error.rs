@@ -50,6 +50,27 @@ pub enum Error {
     #[error("the programs of this run hold over 8 million functions\nhelp: profile a part of the run")]
     TooManyFunctions,
 
+    #[error(
+        "no function is named {} in the code that ran\n\
+         help: a pattern must match a whole name, so try * on each side. A function that was inlined or stripped has \
+         none: forbid inlining it and keep its symbol, or use --markers",
+        printable(.0)
+    )]
+    NoSuchFunction(String),
+
+    #[error(
+        "the program never ran {}, so nothing was counted\n\
+         help: check that this run reaches it, and that the compiler has not inlined the function at its callers",
+        printable(.0)
+    )]
+    RegionNeverEntered(String),
+
+    #[error(
+        "--function cannot follow a Go function, whose goroutine changes its stack and its thread\n\
+         help: run `abacist profile`, and then `abacist report --function GLOB`"
+    )]
+    NamedGoFunction,
+
     #[error(transparent)]
     Launch(#[from] abacist_launch::Error),
 }

@@ -1,47 +1,64 @@
 //! Runs a program under the engine, and collects while it runs.
 
 use crate::attribute::Attribution;
+use crate::cli::EngineOptions;
 use crate::collect::{Blocks, Collector, Run};
 use crate::error::{Error, Result};
 use crate::launch::{self, Refusal};
-use crate::profile::Traces;
 use crate::report::Progress;
+use crate::streams::{Functions, Reader, Streams};
 use crate::{arch, store::Store};
 use abacist_launch::{Ending, Job, State, find_program};
-use abacist_protocol::store::Settings;
-use std::ffi::OsString;
+use abacist_protocol::store::Watches;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub struct Executed {
+    pub job: Job,
+    pub ending: Ending,
+    pub run: Run,
+    pub blocks: Blocks,
+    /// What the numbers in events stand for.
+    pub functions: Functions,
+}
+
+/// `readers` get the events that `watches` ask for.
 pub fn execute(
-    command: &[OsString],
-    settings: Settings,
+    options: &EngineOptions,
+    watches: Watches,
     attribution: &mut Attribution,
-    mut traces: Option<&mut Traces>,
-) -> Result<(Job, Ending, Run, Blocks)> {
+    readers: Vec<&mut dyn Reader>,
+) -> Result<Executed> {
     if !arch::HAS_ENGINE {
         return Err(Error::NoEngineForProcessor);
     }
-    let program = find_program(&command[0])?;
-    let store = Store::create(Settings { traces: traces.is_some().into(), ..settings })?;
-    let mut job = launch::start(&store, &program, command)?;
-    let (ending, collector) = supervise(&mut job, Collector::new(store), attribution, traces.as_deref_mut())?;
+    let program = find_program(&options.command[0])?;
+    let mut settings = options.settings();
+    settings.watches = settings.watches.with(watches);
+    let store = Store::create(settings)?;
+    let mut job = launch::start(&store, &program, &options.command)?;
+    let mut streams = Streams::new(Functions::new(&options.scope), readers);
+    let (ending, collector) = supervise(&mut job, Collector::new(store), settings.watches, attribution, &mut streams)?;
     let mut collector = collector?;
-    if let Some(traces) = traces {
-        collector.poll()?;
-        traces.catch_up(&mut collector, attribution, true)?;
+    if settings.watches.has(Watches::STREAMS) {
+        // A trace is first read in the round after the one that finds it.
+        [false, true]
+            .into_iter()
+            .try_for_each(|is_last| streams.catch_up(&mut collector, attribution, is_last).map(drop))?;
     }
     let (mut run, blocks) = collector.finish()?;
     check_engine_did_its_job(&mut run, &program, job.pid().as_raw_pid() as u64, ending)?;
-    Ok((job, ending, run, blocks))
+    options.scope.conclude(&mut run, &streams.functions)?;
+    Ok(Executed { job, ending, run, blocks, functions: streams.functions })
 }
 
 /// Waits for the program to end. A failure to collect is held back until then: it must not cost the program its run.
 fn supervise(
     job: &mut Job,
     collector: Collector,
+    watches: Watches,
     attribution: &mut Attribution,
-    mut traces: Option<&mut Traces>,
+    streams: &mut Streams,
 ) -> Result<(Ending, Result<Collector>)> {
     let started = Instant::now();
     let mut progress = Progress::new(started);
@@ -49,9 +66,9 @@ fn supervise(
     let mut last_busy = started;
     loop {
         let journals = collector.as_ref().map_or(0, Collector::open_journals);
-        let pause = match &traces {
-            Some(traces) => pause_between_traces(last_busy.elapsed(), journals + traces.open_traces()),
-            None => pause(started.elapsed(), journals),
+        let pause = match watches.has(Watches::STREAMS) {
+            true => pause_between_traces(last_busy.elapsed(), journals + streams.open_traces()),
+            false => pause(started.elapsed(), journals),
         };
         match job.wait(pause)? {
             State::Ended(ending) => return Ok((ending, collector)),
@@ -61,13 +78,13 @@ fn supervise(
             }
             State::Running => {
                 collector = collector.and_then(|mut collector| {
-                    collector.poll()?;
-                    if let Some(traces) = &mut traces
-                        && traces.catch_up(&mut collector, attribution, false)?
-                    {
+                    if streams.catch_up(&mut collector, attribution, false)? {
                         last_busy = Instant::now();
                     }
-                    attribution.place_new_blocks(collector.blocks());
+                    // A call tree has its own functions, and its reader no time to spare.
+                    if !watches.has(Watches::CALLS) {
+                        attribution.place_new_blocks(collector.blocks());
+                    }
                     progress.update(|| collector.instructions_so_far())?;
                     Ok(collector)
                 });

@@ -1,8 +1,8 @@
 //! The engine's commands: launching programs, collecting their counts and reporting them.
 //!
 //! A run flows through the modules in this order: `cli`, `launch`, `collect`, `attribute`,
-//! `report` and `record`. `execute` runs the program for `count` and `profile`. All unsafe code is in `os`, and all that is particular to
-//! x86-64 in `arch`.
+//! `report` and `record`. `execute` runs the program for every command, and `streams` hands its threads' events to
+//! those that need more than counts. All unsafe code is in `os`, and all that is particular to x86-64 in `arch`.
 
 mod arch;
 mod attribute;
@@ -18,10 +18,13 @@ mod os;
 mod profile;
 mod record;
 mod report;
+mod scope;
 mod store;
+mod streams;
 
 pub use collect::Totals;
 pub use count::Counted;
+pub use scope::ScopeOptions;
 
 use abacist_launch::{Failure, Outcome, parse};
 use std::ffi::OsString;

@@ -21,6 +21,7 @@ pub fn describe(tool: &str, report: &Report) -> recording::Run {
     let unfollowed = unfollowed.map(|program| format!("Not counted, because it ran natively: {program}"));
     recording::Run {
         exit_status: Some(report.ending.exit_status()),
+        conditions: report.run.conditions.clone(),
         notes: unfollowed.chain(report::notes(report)).collect(),
         ..recording::Run::new(tool, words(report.command))
     }

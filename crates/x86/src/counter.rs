@@ -46,10 +46,7 @@ pub(crate) fn place(block: &[Decoded], request: &Request, keeps_total: bool) -> 
     for (index, decoded) in block.iter().enumerate() {
         let method = match decoded.flow {
             // A trace's total is added to, which unlike these changes the carry.
-            Flow::Next
-                if keeps_total
-                    && matches!(decoded.instruction.mnemonic(), Mnemonic::Inc | Mnemonic::Dec) =>
-            {
+            Flow::Next if keeps_total && matches!(decoded.instruction.mnemonic(), Mnemonic::Inc | Mnemonic::Dec) => {
                 continue;
             }
             Flow::Next => offered_by(&decoded.instruction),

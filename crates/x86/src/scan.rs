@@ -6,8 +6,8 @@
 use crate::bare;
 use crate::classify::Classifier;
 use crate::region::Service;
-use crate::{scope, segment};
 use crate::translate::{Existing, Request, Untranslatable};
+use crate::{scope, segment};
 use abacist_protocol::GuestAddress;
 use abacist_protocol::store::Watches;
 use alloc::vec::Vec;

@@ -161,7 +161,9 @@ impl Translator {
         code.region.blocks.push(Block { source: Span { start, len: end - start }, code: code.position() });
         (code.block, code.block_instructions, code.counted) = (index as u8, block.len() as u8, false);
         code.mark(start, Stage::Before);
-        if let Some(identity) = request.function.and_then(|function| function.named_start(request.address + start.into())) {
+        if let Some(identity) =
+            request.function.and_then(|function| function.named_start(request.address + start.into()))
+        {
             code.notice_named_start(identity, request.address);
         }
         if request.checked {

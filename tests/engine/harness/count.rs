@@ -41,6 +41,7 @@ impl Mode {
 pub struct Count {
     executable: PathBuf,
     mode: Mode,
+    options: Vec<String>,
     output: Scratch,
 }
 
@@ -50,7 +51,11 @@ impl Count {
     }
 
     pub fn with_executable(executable: &Path, mode: Mode) -> Self {
-        Self { executable: executable.into(), mode, output: Scratch::for_any_user() }
+        Self { executable: executable.into(), mode, options: Vec::new(), output: Scratch::for_any_user() }
+    }
+
+    pub fn with_options<'a>(self, options: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { options: options.into_iter().map(Into::into).collect(), ..self }
     }
 
     pub fn report_directory(&self) -> &Path {
@@ -70,7 +75,7 @@ impl Count {
             true => Job::new(&self.executable).args(["profile", "--no-source", "-o"]).arg(self.recording_path()),
             false => Job::new(&self.executable).args(["count", "--per-thread"]),
         };
-        job.under(&command.arg("--json").arg(self.report_path()).args(self.mode.flags).arg("--"))
+        job.under(&command.arg("--json").arg(self.report_path()).args(self.mode.flags).args(&self.options).arg("--"))
     }
 
     /// Reads the report, and checks what holds for every report.

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-const KEYS: [&str; 22] = [
+const KEYS: &[&str] = &[
     "args",
     "branches",
     "build",
@@ -22,6 +22,7 @@ const KEYS: [&str; 22] = [
     "needs",
     "never",
     "once",
+    "options",
     "path",
     "per_round",
     "per_signal",

@@ -168,3 +168,22 @@
     sys(futex, %rbx, $FUTEX_WAIT, $1, $0)
     again
 .endm
+
+// 2 instructions. Uses RBX.
+.macro ssc_mark id
+    mov $\id, %ebx
+    .byte 0x64, 0x67, 0x90
+.endm
+
+// 1 instruction, then the 5 of Valgrind's request. Uses RAX.
+.macro client_request number
+    .pushsection .data
+.Lrequest\@:
+    .quad \number, 0, 0, 0, 0, 0
+    .popsection
+    mov $.Lrequest\@, %eax
+.irp bits, 3, 13, 61, 51
+    rol $\bits, %rdi
+.endr
+    xchg %rbx, %rbx
+.endm

@@ -3,7 +3,7 @@
 use super::{ChosenThread, Profile};
 use crate::fit::file_name;
 use crate::{Error, Result};
-use abacist_recording::{Function, FunctionId, Recording, Table};
+use abacist_recording::{FunctionId, Recording, Table};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Filters (each may be repeated; * and ? are wildcards)")]
@@ -74,7 +74,7 @@ fn choose_functions(recording: &Recording, filter: &Filter) -> Result<Option<Tab
         matches_path(pattern, &catalog.objects[function.object].path)
     })?;
     let functions = narrow(functions, &filter.function, ("function", CURE), |pattern, (_, function)| {
-        matches_function(pattern, function)
+        matches_function(pattern, &function.name, function.symbol.as_deref())
     })?;
     let mut chosen = catalog.functions.map(|_| false);
     functions.into_iter().for_each(|(id, _)| chosen[id] = true);
@@ -99,9 +99,8 @@ fn matches_path(pattern: &str, path: &str) -> bool {
 }
 
 /// A C++ name also matches without its parameters.
-fn matches_function(pattern: &str, function: &Function) -> bool {
-    let without_parameters = crate::fit::without_parameters(&function.name);
-    [Some(function.name.as_str()), without_parameters, function.symbol.as_deref()]
+pub fn matches_function(pattern: &str, name: &str, symbol: Option<&str>) -> bool {
+    [Some(name), crate::fit::without_parameters(name), symbol]
         .into_iter()
         .flatten()
         .any(|name| matches_glob(pattern, name))

@@ -7,7 +7,7 @@ mod graph;
 mod tree;
 
 pub use annotation::{Section, SiteTotals, sections};
-pub use filter::Filter;
+pub use filter::{Filter, matches_function};
 pub use graph::{Arc, CallGraph};
 pub use tree::{CallTree, Node};
 

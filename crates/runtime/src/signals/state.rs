@@ -29,7 +29,7 @@ pub struct ThreadSignals {
     pub(super) mask: Cell<SignalSet>,
     /// The mask of a call such as `sigsuspend`, until it has returned and its signal is delivered.
     pub(super) temporary_mask: Cell<Option<SignalSet>>,
-    pub(super) stack: Cell<Stack>,
+    pub stack: Cell<Stack>,
     pub actions: Arc<Actions>,
     /// The kernel has reset the process's handlers, the engine's too.
     pub handlers_were_reset: Cell<bool>,

@@ -95,6 +95,15 @@ impl Blocks {
         &self.modules[id.0 as usize]
     }
 
+    /// The bytes that a counter counts, and their block unless that is not kept.
+    #[allow(dead_code, reason = "for readers of traces")]
+    pub fn describe<'a>(&'a self, counted: &'a Counted) -> (&'a [u8], Option<&'a Block>) {
+        match counted {
+            Counted::Jit(block) => (&block.code, None),
+            Counted::Block(index) => (self.code(&self.blocks[*index as usize]), Some(&self.blocks[*index as usize])),
+        }
+    }
+
     /// The cost of the code beyond [`MOST_JIT_BLOCKS`].
     pub fn unkept_jit(&self) -> Sum {
         self.unkept_jit

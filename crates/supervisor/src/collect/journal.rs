@@ -1,15 +1,16 @@
 //! What is known of one journal: its modules, what its counters count, and its open slabs.
 
-use super::blocks::{Blocks, Counted, ModuleId};
+use super::blocks::{Blocks, ModuleId};
+use super::code_table::CodeTable;
 use super::ledger::ThreadKey;
-use super::shared_vec::SharedVec;
 use crate::error::{Error, Result};
 use crate::store::Store;
 use abacist_protocol::FileOffset;
 use abacist_protocol::record::{self, Code, Part, Span};
-use abacist_protocol::store::{CounterId, JournalId, SLAB_COUNTERS, SlabId};
+use abacist_protocol::store::{JournalId, SlabId};
 use abacist_symbols::{FileIdentity, Module};
 use foldhash::{HashMap, HashSet};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub struct Journal {
@@ -24,8 +25,8 @@ pub struct Journal {
     pub slabs: HashMap<SlabId, ThreadKey>,
     pub traces: HashSet<SlabId>,
     modules: Rc<HashMap<u32, ModuleId>>,
-    /// From [`CounterId::FIRST`] on.
-    counters: SharedVec<Counted>,
+    /// The readers of traces keep it for as long as they need it.
+    pub code: Rc<RefCell<CodeTable>>,
 }
 
 /// Whether an address space still exists.
@@ -49,12 +50,12 @@ impl Journal {
             slabs: HashMap::default(),
             traces: HashSet::default(),
             modules: Rc::default(),
-            counters: SharedVec::default(),
+            code: Rc::default(),
         }
     }
 
     pub fn after_fork(&self, id: JournalId) -> Self {
-        Self { modules: Rc::clone(&self.modules), counters: self.counters.clone(), ..Self::new(id) }
+        Self { modules: Rc::clone(&self.modules), code: Rc::new(RefCell::clone(&self.code)), ..Self::new(id) }
     }
 
     pub fn after_flush(&mut self, id: JournalId) -> Self {
@@ -79,16 +80,6 @@ impl Journal {
     /// Whether the fork or exec that announced it has yet to complete.
     pub fn is_awaiting_its_process(&self) -> bool {
         self.consumed == 0 && self.first == self.id
-    }
-
-    /// How many counters of a slab have a meaning.
-    pub fn slab_len(&self) -> usize {
-        CounterId::FIRST.0 as usize + self.counters.len()
-    }
-
-    pub fn counter(&self, id: CounterId) -> Result<&Counted> {
-        let index = id.0.checked_sub(CounterId::FIRST.0);
-        index.and_then(|index| self.counters.get(index as usize)).ok_or(Error::Damaged("a counter has no block"))
     }
 
     pub fn module(&self, id: u32) -> Result<ModuleId> {
@@ -122,21 +113,14 @@ impl Journal {
         let split = tail.split_at_checked(record.blocks as usize * size_of::<Span>());
         let (spans, code) = split.ok_or(Error::Damaged("a record is too short for its blocks"))?;
         for span in spans.chunks_exact(size_of::<Span>()) {
-            self.define(blocks.intern(origin, code, bytemuck::pod_read_unaligned(span))?)?;
+            let span: Span = bytemuck::pod_read_unaligned(span);
+            self.code.borrow_mut().define(blocks.intern(origin, code, span)?, record.address + span.start.into())?;
         }
         Ok(())
     }
 
     pub fn define_part(&mut self, record: Part, blocks: &mut Blocks) -> Result<()> {
-        let part = blocks.intern_part(self.counter(record.block)?, record.span)?;
-        self.define(part)
-    }
-
-    fn define(&mut self, counted: Counted) -> Result<()> {
-        if self.slab_len() == SLAB_COUNTERS as usize {
-            return Err(Error::Damaged("there are more counters than a slab holds"));
-        }
-        self.counters.push(counted);
-        Ok(())
+        let (whole, address) = self.code.borrow().get(record.block)?.clone();
+        self.code.borrow_mut().define(blocks.intern_part(&whole, record.span)?, address + record.span.start.into())
     }
 }

@@ -68,6 +68,7 @@ pub struct Ledger {
     refusals: Vec<Refused>,
     fatalities: Vec<(u64, String)>,
     notes: BTreeSet<String>,
+    pub entered_scope: bool,
 }
 
 impl Ledger {
@@ -162,6 +163,8 @@ impl Ledger {
             refusals: self.refusals,
             fatalities: self.fatalities,
             notes: self.notes,
+            conditions: BTreeMap::new(),
+            entered_scope: self.entered_scope,
         })
     }
 }

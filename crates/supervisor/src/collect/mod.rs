@@ -4,6 +4,7 @@
 //! The program can write to the store by accident. Whatever is inconsistent or impossible is an error.
 
 mod blocks;
+mod code_table;
 mod journal;
 mod ledger;
 mod run;
@@ -12,6 +13,7 @@ mod shared_vec;
 mod tests;
 
 pub use blocks::{Block, Blocks, MOST_JIT_BLOCKS, ModuleId};
+pub use code_table::CodeTable;
 pub use ledger::Sum;
 #[cfg(test)]
 pub use run::Thread;
@@ -23,10 +25,12 @@ use abacist_protocol::record::{Question, Record, SlabOpened, TraceOpened};
 use abacist_protocol::store::{CounterId, JournalId, SlabId};
 use journal::{Journal, Life};
 use ledger::{Ledger, ThreadKey};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Instant;
 
 /// Ids from here on would lie outside the store.
@@ -38,9 +42,21 @@ const MOST_EXECUTIONS_PER_NANOSECOND: u64 = 32;
 
 /// What the journals say of traces.
 pub enum News {
-    Opened { record: TraceOpened, pid: u64 },
+    Opened {
+        record: TraceOpened,
+        pid: u64,
+    },
     Closed(SlabId),
-    Question { trace: SlabId, module: ModuleId },
+    /// The table that holds from the trace's next `NewCode` event on.
+    NewCode {
+        trace: SlabId,
+        journal: JournalId,
+        code: Rc<RefCell<CodeTable>>,
+    },
+    Question {
+        trace: SlabId,
+        module: ModuleId,
+    },
 }
 
 pub struct Collector {
@@ -187,6 +203,12 @@ impl Collector {
                 if opened.slab.0 >= ID_LIMIT || journal.slabs.insert(opened.slab, thread).is_some() {
                     return Err(Error::Damaged("a slab has an impossible id"));
                 }
+                let trace = journal.traces.get(&SlabId(opened.thread));
+                self.news.extend(trace.map(|&trace| News::NewCode {
+                    trace,
+                    journal: parent,
+                    code: Rc::clone(&journal.code),
+                }));
             }
             Record::SlabClosed(closed) => {
                 let thread = journal.slabs.remove(&closed.slab).ok_or(Error::Damaged("a closed slab was not open"))?;
@@ -230,6 +252,7 @@ impl Collector {
             Record::Unfollowed(unfollowed) => self.ledger.add_unfollowed(unfollowed, tail),
             Record::Refused(refused) => self.ledger.add_refusal(refused, tail),
             Record::Fatal(fatal) => self.ledger.add_fatality(fatal.pid, tail),
+            Record::ScopeEntered(_) => self.ledger.entered_scope = true,
             Record::Note(_) => self.ledger.add_note(tail),
         }
         Ok(())
@@ -260,14 +283,15 @@ impl Collector {
         let most =
             (self.started.elapsed().as_secs() + 2).saturating_mul(1_000_000_000 * MOST_EXECUTIONS_PER_NANOSECOND);
         let (mut sum, mut running) = (Sum::default(), false);
-        self.store.for_each_count(slab, journal.slab_len(), |index, count| {
+        let code = journal.code.borrow();
+        self.store.for_each_count(slab, code.slab_len(), |index, count| {
             let id = CounterId(index as u32);
             if id == CounterId::RUNNING && count == 1 {
                 running = true;
             } else if id == CounterId::RUNNING || count.unsigned_abs() > most {
                 return Err(Error::Damaged("a counter holds an impossible value"));
             } else {
-                let counted = journal.counter(id)?;
+                let (counted, _) = code.get(id)?;
                 sum.add(self.blocks.cost(counted)?, count);
                 if credit_blocks {
                     self.blocks.add_executions(counted, count);

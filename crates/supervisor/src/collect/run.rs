@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use abacist_protocol::record::Obstacle;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -22,6 +22,10 @@ pub struct Run {
     /// The id of each process that the engine had to end, and why.
     pub fatalities: Vec<(u64, String)>,
     pub notes: BTreeSet<String>,
+    /// What two runs must share to be comparable.
+    pub conditions: BTreeMap<String, String>,
+    /// In a run with a scope, whether any thread came into it.
+    pub entered_scope: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]

@@ -1,9 +1,9 @@
 //! Turns one thread's events into moves of its stack, and charges what ran between them.
 
 use super::forest::Forest;
-use super::functions::Functions;
 use super::stack::{Frame, Landing, Stack};
 use crate::error::{Error, Result};
+use crate::streams::Functions;
 use abacist_protocol::trace::{Event, FunctionNumber, Kind};
 
 pub struct Follower {
@@ -34,14 +34,16 @@ impl Follower {
     /// The forest must have room for a context per event. `on_fork` is given a child's trace, and its frames.
     pub fn follow(
         &mut self,
-        events: impl Iterator<Item = Event>,
+        events: &[Event],
+        is_counting: bool,
         forest: &mut Forest,
         functions: &mut Functions,
         mut on_fork: impl FnMut(u64, &[Frame]),
     ) -> Result<()> {
         let (mut total, mut node) = (self.total, self.stack.node());
-        for event in events {
-            forest.charge(node, since(std::mem::replace(&mut total, event.total()), event.total()));
+        let counted = if is_counting { u64::MAX } else { 0 };
+        for &event in events {
+            forest.charge(node, since(std::mem::replace(&mut total, event.total()), event.total()) & counted);
             let usual = match event.tag() {
                 tag if tag.is(Kind::Return) => self.stack.try_plain_return(landing(event)),
                 tag if tag.is(Kind::Call) && tag.function() != FunctionNumber::GENERATED => {
@@ -85,6 +87,12 @@ impl Follower {
             Kind::Operand => self.operand = event.value(),
             Kind::Fork => on_fork(event.value(), stack.frames()),
             Kind::NewStack => stack.clear(),
+            // The call that brings a thread into scope is made outside it.
+            Kind::Counting if landing.at_start && event.value() != 0 => {
+                forest.counts_calls = true;
+                forest.count_call(stack.node());
+            }
+            _ => {}
         }
         Ok(())
     }

@@ -65,6 +65,8 @@ pub struct Forest {
     limit: usize,
     /// Above the limit only if that much could not be merged.
     merge_at: usize,
+    /// Calls that are made out of scope still make contexts.
+    pub counts_calls: bool,
 }
 
 /// Lookups land all over it, so small pages would cost a TLB miss each.
@@ -77,7 +79,7 @@ fn empty_table(len: usize) -> Vec<Slot> {
 
 impl Forest {
     pub fn new(limit: usize) -> Self {
-        Self { slots: empty_table(SMALLEST_TABLE), order: Vec::new(), limit, merge_at: limit }
+        Self { slots: empty_table(SMALLEST_TABLE), order: Vec::new(), limit, merge_at: limit, counts_calls: true }
     }
 
     #[inline]
@@ -106,7 +108,7 @@ impl Forest {
 
     #[inline]
     pub fn count_call(&mut self, node: Node) {
-        self.slots[node as usize].calls += 1;
+        self.slots[node as usize].calls += u64::from(self.counts_calls);
     }
 
     #[inline]
@@ -121,7 +123,7 @@ impl Forest {
     }
 
     /// Parents first.
-    pub fn contexts(&self) -> impl Iterator<Item = Context> {
+    pub fn contexts(&self) -> impl DoubleEndedIterator<Item = Context> {
         self.order.iter().map(|&node| {
             let slot = self.slots[node as usize];
             let function = FunctionNumber((slot.key & (ROOT - 1)) as u32);

@@ -2,23 +2,21 @@
 
 mod follower;
 mod forest;
-mod functions;
-mod ring;
 mod stack;
 mod traces;
 mod trees;
 
-pub use traces::Traces;
-
 use crate::attribute::Attribution;
 use crate::cli::ProfileOptions;
 use crate::error::Result;
-use crate::execute::execute;
+use crate::execute::{Executed, execute};
 use crate::record::{self, Recorder};
 use crate::report::Report;
 use abacist_launch::{Ending, Outcome, grouped};
+use abacist_protocol::store::Watches;
 use abacist_recording::Recording;
 use abacist_report::Destinations;
+use traces::Traces;
 
 pub fn run(options: &ProfileOptions) -> Outcome {
     let destinations = Destinations::prepare(&options.recording)?;
@@ -30,10 +28,10 @@ pub fn run(options: &ProfileOptions) -> Outcome {
 fn record(options: &ProfileOptions) -> Result<(Recording, Ending)> {
     let command = &options.engine.command;
     let (mut attribution, mut traces) = (Attribution::default(), Traces::new(options.max_contexts));
-    let (_, ending, mut run, blocks) =
-        execute(command, options.engine.settings(), &mut attribution, Some(&mut traces))?;
+    let Executed { ending, mut run, blocks, mut functions, .. } =
+        execute(&options.engine, Watches::CALLS, &mut attribution, vec![&mut traces])?;
     let (mut recorder, lost) = (Recorder::with_trees(), traces.lost);
-    trees::record_trees(traces, &run, &mut recorder)?;
+    trees::record_trees(traces, &mut functions, &run, &mut recorder)?;
     if lost > 0 {
         run.notes.insert(format!(
             "Control came to a stack that the tree could not place, and began a new root there. Calls and own costs \

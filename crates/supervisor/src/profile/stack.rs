@@ -4,7 +4,7 @@
 //! stack that the thread leaves for another is set aside until the thread lands in it again.
 
 use super::forest::{Forest, Node};
-use super::functions::{Functions, Nature};
+use crate::streams::{Functions, Nature};
 use abacist_protocol::trace::FunctionNumber;
 use std::collections::BTreeMap;
 

@@ -5,20 +5,29 @@ use super::forest::Place;
 use crate::collect::Run;
 use crate::error::Result;
 use crate::record::Recorder;
+use crate::streams::Functions;
 use abacist_recording::ContextId;
 use foldhash::HashMap;
 
 /// Holds what a thread counted after its trace was last read: it was killed within a block, or it still runs.
 const UNTRACED: &str = "[after the trace]";
 
-pub fn record_trees(mut traces: Traces, run: &Run, recorder: &mut Recorder) -> Result<()> {
+pub fn record_trees(traces: Traces, functions: &mut Functions, run: &Run, recorder: &mut Recorder) -> Result<()> {
     let ids = recorder.threads(run);
     let indices: HashMap<u64, usize> =
         run.threads.iter().enumerate().map(|(index, thread)| (thread.id, index)).collect();
     let mut uncharged: Vec<u64> = run.threads.iter().map(|thread| thread.totals.instructions).collect();
     // By node: the thread's index, and the context unless it is the root.
     let mut entered: Vec<(u32, Option<ContextId>)> = vec![(0, None); traces.forest.node_limit()];
-    for context in traces.forest.contexts() {
+    // The others were only ever reached out of scope.
+    let mut matters = vec![false; traces.forest.node_limit()];
+    for context in traces.forest.contexts().rev() {
+        matters[context.node as usize] |= context.calls > 0 || context.own > 0;
+        if let Place::Called { parent, .. } | Place::Merged { parent, .. } = context.place {
+            matters[parent as usize] |= matters[context.node as usize];
+        }
+    }
+    for context in traces.forest.contexts().filter(|context| matters[context.node as usize]) {
         let (parent, function) = match context.place {
             Place::Root { thread } => {
                 entered[context.node as usize].0 = indices[&traces.thread_ids[thread as usize]] as u32;
@@ -27,7 +36,7 @@ pub fn record_trees(mut traces: Traces, run: &Run, recorder: &mut Recorder) -> R
             Place::Called { parent, function } | Place::Merged { parent, function } => (parent, function),
         };
         let (index, mut parent) = entered[parent as usize];
-        let (thread, function) = (ids[index as usize], traces.functions.id(recorder, function)?);
+        let (thread, function) = (ids[index as usize], functions.id(recorder, function)?);
         if let Place::Merged { .. } = context.place {
             parent = Some(recorder.builder.mark(thread, parent));
         }

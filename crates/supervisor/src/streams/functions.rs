@@ -3,10 +3,12 @@
 use crate::collect::ModuleId;
 use crate::error::{Error, Result};
 use crate::record::Recorder;
+use crate::scope::ScopeOptions;
 use crate::store::Store;
 use abacist_protocol::FileOffset;
 use abacist_protocol::trace::{Boundary, FunctionNumber, Role, TABLES};
 use abacist_recording::FunctionId;
+use abacist_report::matches_function;
 use abacist_symbols::{Module, Name, Symbols};
 use foldhash::HashMap;
 use std::rc::Rc;
@@ -45,6 +47,9 @@ pub struct Functions {
     /// By process id, for those that have been read since [`Self::forget_perf_maps`].
     perf_maps: HashMap<u64, Symbols>,
     started: SystemTime,
+    /// Those of `--function`, and whether each has matched.
+    patterns: Vec<(String, bool)>,
+    named_role: Role,
 }
 
 fn classify(name: Name) -> (Nature, Role) {
@@ -64,9 +69,11 @@ fn classify(name: Name) -> (Nature, Role) {
     }
 }
 
-impl Default for Functions {
-    fn default() -> Self {
+impl Functions {
+    pub fn new(scope: &ScopeOptions) -> Self {
         Self {
+            patterns: scope.function.iter().map(|pattern| (pattern.clone(), false)).collect(),
+            named_role: if scope.rules().as_valgrind != 0 { Role::TOGGLE } else { Role::NAMED },
             identities: vec![Identity::Generated(None)],
             natures: vec![Nature::Ordinary],
             modules: HashMap::default(),
@@ -77,9 +84,25 @@ impl Default for Functions {
             started: SystemTime::now(),
         }
     }
-}
 
-impl Functions {
+    pub fn unmatched_pattern(&self) -> Option<&str> {
+        self.patterns.iter().find(|(_, has_matched)| !has_matched).map(|(pattern, _)| pattern.as_str())
+    }
+
+    /// A copy that the compiler made of a function, such as `f.constprop.0`, goes by that function's name too.
+    fn is_named(&mut self, name: Name) -> bool {
+        let symbol = if let Name::Symbol(symbol) = name { Some(String::from_utf8_lossy(symbol)) } else { None };
+        let original = symbol.as_deref().and_then(|symbol| symbol.split_once('.').filter(|_| !symbol.contains("..")));
+        let original = original.map(|(stem, _)| Name::Symbol(stem.as_bytes()).to_string());
+        let (shown, mut is_named) = (name.to_string(), false);
+        for (pattern, has_matched) in &mut self.patterns {
+            if std::iter::once(&shown).chain(&original).any(|name| matches_function(pattern, name, symbol.as_deref())) {
+                (*has_matched, is_named) = (true, true);
+            }
+        }
+        is_named
+    }
+
     fn add(&mut self, identity: Identity, nature: Nature) -> FunctionNumber {
         self.identities.push(identity);
         self.natures.push(nature);
@@ -92,12 +115,24 @@ impl Functions {
             return Ok(answer);
         }
         let (mut table, mut numbers, mut next) = (Vec::new(), HashMap::default(), Some(0));
+        let (mut is_go, mut has_named) = (false, false);
         while let Some(start) = next.map(FileOffset).filter(|start| start.0 < u64::MAX) {
             let (index, len) = symbols.locate(start);
-            let (nature, role) = classify(symbols.name(index));
+            let (nature, mut role) = classify(symbols.name(index));
+            is_go |= role == Role::RESUMES_GOROUTINE;
+            if !self.patterns.is_empty()
+                && index.is_some()
+                && nature == Nature::Ordinary
+                && self.is_named(symbols.name(index))
+            {
+                (role, has_named) = (self.named_role, true);
+            }
             let function = *numbers.entry(index).or_insert_with(|| self.add(Identity::InModule(module, start), nature));
             table.push(Boundary { start, function, role: if index.is_some() { role } else { Role::GAP } });
             next = start.0.checked_add(len.max(1));
+        }
+        if is_go && has_named {
+            return Err(Error::NamedGoFunction);
         }
         let (offset, bytes) = (self.next_table, bytemuck::cast_slice(&table));
         self.next_table = (offset + bytes.len() as u64).next_multiple_of(TABLES.start);

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const RING_BYTES: u64 = CHUNKS * CHUNK_BYTES;
 const EVENT_BYTES: u64 = size_of::<Event>() as u64;
 /// No batch has more events.
-pub const BATCH: usize = 4096;
+pub const BATCH: usize = 1024;
 
 pub struct Ring {
     memory: SharedWords,
@@ -56,8 +56,8 @@ impl Ring {
         (self.header().written() <= self.read).then_some(total)
     }
 
-    /// The next events before `end`, if there are any. Asking says that the last batch has been used.
-    pub fn next_batch(&mut self, end: u64) -> Option<impl Iterator<Item = Event>> {
+    /// Copies out the next events before `end`, up to the first turning point. Empty if there are none.
+    pub fn next_batch<'a>(&mut self, end: u64, room: &'a mut [Event; BATCH]) -> &'a [Event] {
         let consumed = self.field(offset_of!(TraceHeader, consumed));
         if consumed.load(Relaxed) != self.read / CHUNK_BYTES {
             consumed.store(self.read / CHUNK_BYTES, Release);
@@ -65,8 +65,13 @@ impl Ring {
         let len =
             end.saturating_sub(self.read).min(CHUNK_BYTES - self.read % CHUNK_BYTES).min(BATCH as u64 * EVENT_BYTES);
         let start = HEADER_BYTES + self.read % RING_BYTES;
-        self.read += len;
         let (events, _) = self.memory.words()[start as usize / 8..][..len as usize / 8].as_chunks();
-        (len > 0).then(|| events.iter().map(|[low, high]| Event([low.load(Relaxed), high.load(Relaxed)])))
+        let turning_point = events.iter().zip(room.iter_mut()).position(|([low, high], copy)| {
+            *copy = Event([low.load(Relaxed), high.load(Relaxed)]);
+            copy.tag().is_turning_point()
+        });
+        let count = turning_point.map_or(events.len(), |index| index + 1);
+        self.read += count as u64 * EVENT_BYTES;
+        &room[..count]
     }
 }

@@ -1,0 +1,35 @@
+//! What the counters of one journal count.
+
+use super::blocks::Counted;
+use super::shared_vec::SharedVec;
+use crate::error::{Error, Result};
+use abacist_protocol::GuestAddress;
+use abacist_protocol::store::{CounterId, SLAB_COUNTERS};
+
+/// A clone shares the entries so far, as a forked child shares its parent's code.
+#[derive(Clone, Default)]
+pub struct CodeTable {
+    /// From [`CounterId::FIRST`] on.
+    entries: SharedVec<(Counted, GuestAddress)>,
+}
+
+impl CodeTable {
+    /// How many counters of a slab have a meaning.
+    pub fn slab_len(&self) -> usize {
+        CounterId::FIRST.0 as usize + self.entries.len()
+    }
+
+    /// A counter's block, and where the guest has it. [`Blocks::describe`](super::Blocks::describe) tells more.
+    pub fn get(&self, id: CounterId) -> Result<&(Counted, GuestAddress)> {
+        let index = id.0.checked_sub(CounterId::FIRST.0);
+        index.and_then(|index| self.entries.get(index as usize)).ok_or(Error::Damaged("a counter has no block"))
+    }
+
+    pub(super) fn define(&mut self, counted: Counted, address: GuestAddress) -> Result<()> {
+        if self.slab_len() == SLAB_COUNTERS as usize {
+            return Err(Error::Damaged("there are more counters than a slab holds"));
+        }
+        self.entries.push((counted, address));
+        Ok(())
+    }
+}
