@@ -6,6 +6,7 @@
 
 extern crate alloc;
 
+pub mod addresses;
 mod assembler;
 pub mod bare;
 mod branches;
