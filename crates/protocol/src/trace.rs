@@ -15,6 +15,8 @@ pub const CHUNKS: u64 = 4;
 pub const CHUNK_BYTES: u64 = 256 << 10;
 /// In the thread's memory, a page that faults follows each chunk.
 pub const CHUNK_STRIDE: u64 = CHUNK_BYTES + 4096;
+/// Go moves a stack by a multiple of this.
+pub const GO_STACK_ALIGNMENT: u64 = 2048;
 /// The part of the store for tables of boundaries. Each starts on a page.
 pub const TABLES: Range<u64> = 4096..crate::store::JournalId::ROOT.offset();
 

@@ -92,7 +92,7 @@ pub fn entered(thread: &Thread, context: &mut Context) {
         ExitKind::Goroutine => {
             thread.pc.set(target);
             if let Some(trace) = calls {
-                describe_goroutine(&mut space, trace, target, context[Gpr::RSP], context[Gpr::RBP]);
+                describe_goroutine(&mut space, trace, target, context);
             }
             Way::DIRECT
         }

@@ -27,6 +27,7 @@ impl Gpr {
     pub const R9: Self = Self(9);
     pub const R10: Self = Self(10);
     pub const R11: Self = Self(11);
+    pub const R14: Self = Self(14);
 }
 
 /// A set of general registers.

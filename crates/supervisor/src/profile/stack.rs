@@ -5,7 +5,7 @@
 
 use super::forest::{Forest, Node};
 use crate::streams::{Functions, Nature};
-use abacist_protocol::trace::FunctionNumber;
+use abacist_protocol::trace::{FunctionNumber, GO_STACK_ALIGNMENT};
 use std::collections::BTreeMap;
 
 /// A stack pointer this close below a frame's is taken to be on the same stack.
@@ -14,7 +14,6 @@ const NEAR: u64 = 16 << 10;
 const LARGEST_FRAME: u64 = 16 << 20;
 /// How far a handler may move the stack pointer, as Go's does to inject a call.
 const HANDLER_REACH: u64 = 256;
-const STACK_ALIGNMENT: u64 = 2048;
 const LONGEST_TAIL_CHAIN: usize = 16;
 const DEEPEST: usize = 1 << 20;
 const MOST_PARKED: usize = 1 << 17;
@@ -169,7 +168,8 @@ impl Stack {
         let &[.., caller, callee] = &self.frames[..] else { return };
         let slot = landing.stack_pointer.wrapping_sub(8);
         let distance = slot.wrapping_sub(callee.stack_pointer);
-        let is_moved = distance != 0 && distance.is_multiple_of(STACK_ALIGNMENT) && caller.function == landing.function;
+        let is_moved =
+            distance != 0 && distance.is_multiple_of(GO_STACK_ALIGNMENT) && caller.function == landing.function;
         if is_moved && caller.function != callee.function && !self.parked.contains_key(&slot) {
             self.frames.iter_mut().for_each(|frame| frame.stack_pointer = frame.stack_pointer.wrapping_add(distance));
         }
