@@ -51,7 +51,7 @@ fn record(options: &Options) -> Result<(Recording, Ending), Error> {
     let session = std::thread::scope(|scope| {
         let sampler = std::thread::Builder::new().spawn_scoped(scope, || sample(options, subject, feed));
         let sampler = sampler.map_err(abacist_launch::Error::system("start a thread"))?;
-        batches.into_iter().flatten().for_each(|message| recorder.take(message));
+        batches.into_iter().for_each(|batch| recorder.take_all(batch));
         sampler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
     let (ending, text) = (session.ending, options.recording.source.text());

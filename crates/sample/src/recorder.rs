@@ -60,7 +60,12 @@ impl Recorder {
         }
     }
 
-    pub fn take(&mut self, message: Message) {
+    pub fn take_all(&mut self, batch: Vec<Message>) {
+        batch.into_iter().for_each(|message| self.take(message));
+        self.cataloguer.read_ahead();
+    }
+
+    fn take(&mut self, message: Message) {
         match message {
             Message::Module(id, module) => {
                 // Reading the names now also beats a program that removes its files.

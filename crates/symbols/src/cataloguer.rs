@@ -1,7 +1,7 @@
 //! Enters modules, functions and instructions into a recording's catalog.
 
 use crate::dwarf::Arena;
-use crate::lines::{LineTable, Locator};
+use crate::lines::{LineTable, Loaded, Locator};
 use crate::source::Sources;
 use crate::{FunctionIndex, Name, Symbols};
 use abacist_protocol::FileOffset;
@@ -9,6 +9,9 @@ use abacist_recording::{CatalogBuilder, Code, Function, FunctionId, Object, Obje
 use foldhash::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
+
+/// Beyond this much debug information, the rest waits for the end, when the program needs no more memory.
+const MOST_BYTES_AHEAD: usize = 256 << 20;
 
 /// Whether a recording holds the text of the lines that ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +27,7 @@ pub struct ObjectKey(usize);
 #[derive(Default)]
 pub struct Cataloguer {
     objects: Vec<Entry>,
+    bytes_ahead: usize,
 }
 
 struct Entry {
@@ -37,6 +41,9 @@ struct Entry {
     sites: Vec<(u64, SiteId)>,
     /// Ids rise, so one that is no higher than this is not new.
     newest_site: Option<SiteId>,
+    /// If it was read ahead, and for how many of the starts.
+    lines: Option<&'static Loaded<'static>>,
+    starts_ahead: usize,
 }
 
 impl Cataloguer {
@@ -44,8 +51,8 @@ impl Cataloguer {
         let symbols = symbols.into();
         let path = symbols.module().name().to_string_lossy().into();
         let id = catalog.object(Object { path, build_id: symbols.build_id().into() });
-        let (functions, recent, starts, sites, newest_site) = Default::default();
-        self.objects.push(Entry { symbols, id, functions, recent, starts, sites, newest_site });
+        let (functions, recent, starts, sites, newest_site, lines, starts_ahead) = Default::default();
+        self.objects.push(Entry { symbols, id, functions, recent, starts, sites, newest_site, lines, starts_ahead });
         ObjectKey(self.objects.len() - 1)
     }
 
@@ -85,13 +92,35 @@ impl Cataloguer {
         site
     }
 
-    /// Adds lines and inlined frames, and returns a note on each thing that is missing. One object's debug
-    /// information is in memory at a time.
+    /// Reads the debug information of the functions so far, so that [`Self::finish`] has little left to do. It is
+    /// never freed, since that too would keep the user waiting.
+    pub fn read_ahead(&mut self) {
+        for entry in self.objects.iter_mut().filter(|entry| entry.starts_ahead < entry.starts.len()) {
+            if entry.lines.is_none() && self.bytes_ahead < MOST_BYTES_AHEAD {
+                let arena: &Arena = Box::leak(Box::default());
+                entry.lines = Some(Box::leak(LineTable::load(arena, entry.symbols.module()).into()));
+                self.bytes_ahead += arena.bytes.get();
+            }
+            if let Some(Ok(Some(table))) = entry.lines {
+                entry.starts[entry.starts_ahead..].iter().for_each(|&(address, _)| table.prepare(address));
+            }
+            entry.starts_ahead = entry.starts.len();
+        }
+    }
+
+    /// Adds lines and inlined frames, and returns a note on each thing that is missing. Of the debug information that
+    /// was not read ahead, one object's is in memory at a time.
     pub fn finish(self, catalog: &mut CatalogBuilder, text: SourceText) -> Vec<String> {
         let mut sources = Sources::new(text);
         let mut notes: Vec<String> = self.objects.iter().filter_map(|entry| entry.symbols.note()).collect();
         for entry in self.objects.iter().filter(|entry| !entry.starts.is_empty() || !entry.sites.is_empty()) {
-            if let Err(problem) = entry.add_lines(catalog, &mut sources) {
+            let outcome = match entry.lines {
+                Some(lines) => entry.add_lines(lines, catalog, &mut sources),
+                None => {
+                    entry.add_lines(&LineTable::load(&Arena::default(), entry.symbols.module()), catalog, &mut sources)
+                }
+            };
+            if let Err(problem) = outcome {
                 notes.push(format!(
                     "Source lines for {} are incomplete: {problem}.",
                     entry.symbols.module().name().display()
@@ -104,10 +133,14 @@ impl Cataloguer {
 }
 
 impl Entry {
-    fn add_lines(&self, catalog: &mut CatalogBuilder, sources: &mut Sources) -> Result<(), &'static str> {
-        let (arena, module) = (Arena::new(), self.symbols.module());
-        let Some(table) = LineTable::load(&arena, module)? else { return Ok(()) };
-        let mut locator = Locator::new(catalog, sources, &table, module, self.id);
+    fn add_lines(
+        &self,
+        lines: &Loaded,
+        catalog: &mut CatalogBuilder,
+        sources: &mut Sources,
+    ) -> Result<(), &'static str> {
+        let Some(table) = lines.as_ref().map_err(|problem| *problem)? else { return Ok(()) };
+        let mut locator = Locator::new(catalog, sources, table, self.symbols.module(), self.id);
         for &(address, function) in &self.starts {
             if let Some(source) = locator.outermost(address) {
                 locator.catalog.locate_function(function, source);

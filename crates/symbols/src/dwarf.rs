@@ -9,12 +9,17 @@ use gimli::{DwarfPackage, EndianSlice, LittleEndian, SectionId};
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
+
 /// Holds the sections that a [`Dwarf`] borrows.
-pub type Arena = typed_arena::Arena<Vec<u8>>;
+#[derive(Default)]
+pub struct Arena {
+    sections: typed_arena::Arena<Vec<u8>>,
+    pub bytes: Cell<usize>,
+}
 
 /// These describe variables and macros, and are among the largest.
 const UNNEEDED: [SectionId; 5] = [
@@ -31,7 +36,7 @@ pub struct Dwarf<'a> {
     arena: &'a Arena,
     context: Context<Reader<'a>>,
     package: Option<DwarfPackage<Reader<'a>>>,
-    path: &'a Path,
+    path: PathBuf,
     problem: Cell<Option<&'static str>>,
 }
 
@@ -41,7 +46,7 @@ pub fn is_in(elf: &Elf) -> bool {
 
 impl<'a> Dwarf<'a> {
     /// `elf` is at `debug_path`, and describes the object at `path`. `None` if it is damaged.
-    pub fn load(arena: &'a Arena, elf: &Elf, debug_path: &Path, path: &'a Path) -> Option<Self> {
+    pub fn load(arena: &'a Arena, elf: &Elf, debug_path: &Path, path: &Path) -> Option<Self> {
         let mut sections = gimli::Dwarf::load(|id| section(arena, elf, id, Some(id.name()))).ok()?;
         if let Some(shared) = debug_file::find_supplement(elf, debug_path) {
             sections.load_sup(|id| section(arena, &shared, id, Some(id.name()))).ok()?;
@@ -49,7 +54,8 @@ impl<'a> Dwarf<'a> {
         let package = Elf::open(&path.with_added_extension("dwp")).and_then(|package| {
             DwarfPackage::load(|id| section(arena, &package, id, id.dwo_name()), Reader::default()).ok()
         });
-        Some(Self { arena, context: Context::from_dwarf(sections).ok()?, package, path, problem: Cell::new(None) })
+        let context = Context::from_dwarf(sections).ok()?;
+        Some(Self { arena, context, package, path: path.into(), problem: Cell::new(None) })
     }
 
     /// What the lookups so far have had to do without.
@@ -109,5 +115,7 @@ impl<'a> Dwarf<'a> {
 
 fn section<'a>(arena: &'a Arena, elf: &Elf, id: SectionId, name: Option<&str>) -> gimli::Result<Reader<'a>> {
     let Some(name) = name.filter(|_| !UNNEEDED.contains(&id)) else { return Ok(Reader::default()) };
-    Ok(Reader::new(arena.alloc(debug_section(elf, name).ok_or(gimli::Error::Io)?), LittleEndian))
+    let bytes = debug_section(elf, name).ok_or(gimli::Error::Io)?;
+    arena.bytes.update(|held| held + bytes.len());
+    Ok(Reader::new(arena.sections.alloc(bytes), LittleEndian))
 }

@@ -2,7 +2,7 @@
 //! never a count.
 //!
 //! [`Symbols`] divides a [`Module`] into functions, and reads no DWARF, so it is quick. A [`Cataloguer`] enters
-//! functions and instructions into a recording, and adds lines and source text once the run is over. All that is
+//! functions and instructions into a recording, and adds lines and source text at the end. All that is
 //! particular to a processor is in `arch`.
 
 mod arch;

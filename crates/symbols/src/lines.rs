@@ -22,9 +22,11 @@ pub enum LineTable<'a> {
     Go(go::Table),
 }
 
+/// `None` if the module was built without a table. The error says why it cannot be read.
+pub type Loaded<'a> = Result<Option<LineTable<'a>>, &'static str>;
+
 impl<'a> LineTable<'a> {
-    /// `None` if the module was built without one. The error says why it cannot be read.
-    pub fn load(arena: &'a Arena, module: &'a Module) -> Result<Option<Self>, &'static str> {
+    pub fn load(arena: &'a Arena, module: &Module) -> Loaded<'a> {
         let Module::File { path, .. } = module else { return Ok(None) };
         let elf = module.open()?;
         let load = |elf, at: &Path| Dwarf::load(arena, elf, at, path).map(|dwarf| Some(Self::Dwarf(dwarf.into())));
@@ -44,6 +46,11 @@ impl<'a> LineTable<'a> {
         }
     }
 
+    /// Parses what a lookup in the function at `address` needs, and keeps it.
+    pub fn prepare(&self, address: u64) {
+        self.frames(address, &mut Vec::new());
+    }
+
     /// Sets `frames` to those at `address`, innermost first.
     fn frames<'s>(&'s self, address: u64, frames: &mut Vec<Frame<'s>>) {
         frames.clear();
@@ -56,9 +63,9 @@ impl<'a> LineTable<'a> {
     }
 }
 
-pub struct Locator<'a> {
+pub struct Locator<'a, 'table> {
     pub catalog: &'a mut CatalogBuilder,
-    table: &'a LineTable<'a>,
+    table: &'a LineTable<'table>,
     module: &'a Module,
     sources: &'a mut Sources,
     object: ObjectId,
@@ -68,11 +75,11 @@ pub struct Locator<'a> {
     recent: Vec<(Frame<'a>, PositionId)>,
 }
 
-impl<'a> Locator<'a> {
+impl<'a, 'table> Locator<'a, 'table> {
     pub fn new(
         catalog: &'a mut CatalogBuilder,
         sources: &'a mut Sources,
-        table: &'a LineTable<'a>,
+        table: &'a LineTable<'table>,
         module: &'a Module,
         object: ObjectId,
     ) -> Self {

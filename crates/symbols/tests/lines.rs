@@ -65,12 +65,20 @@ impl Program {
     }
 }
 
+/// Reading ahead must change nothing.
 fn record(module: &Module, offsets: &[u64], text: SourceText) -> Recording {
+    let recording = record_with(module, offsets, text, |_| {});
+    assert_eq!(record_with(module, offsets, text, Cataloguer::read_ahead), recording);
+    recording
+}
+
+fn record_with(module: &Module, offsets: &[u64], text: SourceText, after_each: impl Fn(&mut Cataloguer)) -> Recording {
     let mut builder = Builder::new(Schema::flat(vec![Metric::new("instructions", Kind::Exact)]), Run::default());
     let mut cataloguer = Cataloguer::default();
     let object = cataloguer.object(&mut builder.catalog, Symbols::load(module));
     for &offset in offsets {
         cataloguer.site(&mut builder.catalog, object, FileOffset(offset), Code::default());
+        after_each(&mut cataloguer);
     }
     builder.run.notes = cataloguer.finish(&mut builder.catalog, text);
     builder.finish().unwrap()
@@ -85,6 +93,17 @@ fn frames(Recording { catalog, .. }: &Recording) -> Vec<String> {
         format!("{} {file}:{}", catalog.functions[function].name, position.line)
     });
     frames.collect()
+}
+
+#[test]
+fn what_was_read_ahead_is_not_read_again() {
+    let program = Program::in_c("-g", "true");
+    let (module, expected) = (Module::at(program.path("out")).unwrap(), program.record(SourceText::LeftOut));
+    let recording = record_with(&module, &[program.marker()], SourceText::LeftOut, |cataloguer| {
+        cataloguer.read_ahead();
+        program.shell("rm out");
+    });
+    assert!(!frames(&recording).is_empty() && recording == expected);
 }
 
 #[test]

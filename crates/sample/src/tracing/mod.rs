@@ -118,6 +118,7 @@ fn explain(thread: Pid) -> Obstacle {
 fn follow(tracer: &mut Tracer, span: &mut Span, period: Duration) -> Ending {
     // Otherwise our timer fires together with the program's own.
     let _ = rustix::thread::set_current_timer_slack(Some(std::num::NonZero::<u64>::MIN));
+    ptrace::ask_for_short_turns();
     let program = span.job().map(|job| job.pid());
     let (mut last_tick, mut pause) = (Instant::now(), period);
     let ending = 'following: loop {

@@ -1,4 +1,4 @@
-//! ptrace. This crate has no other unsafe code.
+//! ptrace, and the tracer's scheduling. This crate has no other unsafe code.
 //!
 //! A request fails only if the thread has been killed, and `wait` then says so.
 #![allow(unsafe_code)]
@@ -72,4 +72,19 @@ pub fn poll() -> Option<(Pid, i32)> {
     // SAFETY: `status` outlives the call.
     let thread = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL) };
     Some((Pid::from_raw(thread.max(0))?, status))
+}
+
+/// A stopped thread waits for us. From Linux 6.12 on, a thread that asks for short turns gets a busy CPU sooner, though
+/// no more of it.
+pub fn ask_for_short_turns() {
+    const SHORTEST_TURN_NS: u64 = 100_000;
+    // SAFETY: the structure holds only integers, and each call touches no more of it than the size that it is given.
+    unsafe {
+        let mut attr: libc::sched_attr = std::mem::zeroed();
+        let is_known = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attr, size_of_val(&attr), 0) == 0;
+        if is_known && attr.sched_policy == libc::SCHED_OTHER as u32 {
+            attr.sched_runtime = SHORTEST_TURN_NS;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const attr, 0);
+        }
+    }
 }
