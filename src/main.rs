@@ -16,6 +16,7 @@ const COMMANDS: &[Command] = &[
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
     ("sample", "Find where the time goes, by sampling whole stacks", abacist_sample::run),
+    ("clocks", "Say which clock to time with here", abacist_clocks::run),
     ("doctor", "Say what works on this machine, and how to enable the rest", abacist_doctor::run),
     ("report", "Show or export recordings; several are summed", abacist_report::report),
     ("gprof", "gprof's tables, from gmon.out files or recordings, with its flags", abacist_gprof::run),

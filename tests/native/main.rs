@@ -1,7 +1,9 @@
 //! End-to-end tests of the commands that run a program natively. GNU time and perf are the oracles.
 
+mod clocks;
 mod doctor;
 mod harness;
+mod meter;
 mod sample;
 mod stat;
 mod time;

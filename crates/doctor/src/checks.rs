@@ -2,13 +2,9 @@
 
 use abacist_counters::{Access, Kernel, Linux, Obstacle, check_access, check_hardware, find_tracepoints};
 use abacist_launch::{Ending, Failure, grouped, proc};
+use abacist_meter::clock::Clocksource;
 use abacist_symbols::elf::Elf;
 use std::path::Path;
-use std::time::Instant;
-
-const CLOCKSOURCES: &str = "/sys/devices/system/clocksource/clocksource0";
-/// A program must enter the kernel to read these, or they move only once a tick.
-const SLOW_CLOCKSOURCES: [&str; 6] = ["hpet", "acpi_pm", "pit", "xen", "jiffies", "refined-jiffies"];
 
 type Finding = Result<String, Obstacle>;
 
@@ -48,7 +44,7 @@ pub fn all() -> Vec<Check> {
             works("a child can be traced", abacist_sample::check_tracing()),
         ),
         check("process trees", "the tree's peak in time --json, and children in sample -p", process_trees()),
-        check("clocks", "timing short intervals", clocks(&Linux)),
+        check("clocks", "timing short intervals", clocks()),
         check("symbols", "names and lines inside the C library", symbols()),
     ]
 }
@@ -76,29 +72,14 @@ fn process_trees() -> Finding {
     proc::lists_children().then(|| "/proc lists children".into()).ok_or_else(obstacle)
 }
 
-fn clocks(kernel: &dyn Kernel) -> Finding {
-    let read = |file| kernel.read(&format!("{CLOCKSOURCES}/{file}")).unwrap_or_default();
-    let source = read("current_clocksource");
-    if !SLOW_CLOCKSOURCES.contains(&&*source) {
-        let source = if source.is_empty() { "not shown" } else { &source };
-        return Ok(format!("the source is {source}, and a reading takes {} ns", reading_ns()));
+fn clocks() -> Finding {
+    let source = Clocksource::of_this_machine();
+    match source.fault() {
+        Some((cause, cure)) => Err(Obstacle::new(cause, cure)),
+        None => {
+            Ok(format!("the source is {source}, and a reading takes {:.0} ns", abacist_clocks::monotonic_read_ns()))
+        }
     }
-    let cure = match read("available_clocksource").split_whitespace().find(|other| !SLOW_CLOCKSOURCES.contains(other)) {
-        Some(better) => format!("`echo {better} | sudo tee {CLOCKSOURCES}/current_clocksource`"),
-        None => "`dmesg | grep -i clocksource` says why the kernel trusts no better one".into(),
-    };
-    Err(Obstacle::new(format!("the source is {source}, which is slow or coarse"), cure))
-}
-
-/// The best of several rounds, since any one may be interrupted.
-fn reading_ns() -> u128 {
-    const READINGS: u128 = 200;
-    let round = |_| {
-        let started = Instant::now();
-        (1..READINGS).for_each(|_| _ = std::hint::black_box(Instant::now()));
-        started.elapsed().as_nanos() / READINGS
-    };
-    (0..10).map(round).min().unwrap_or_default()
 }
 
 fn symbols() -> Finding {
@@ -134,20 +115,6 @@ fn install_command(os_release: &str) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use abacist_counters::fake::Machine;
-
-    #[test]
-    fn a_slow_clocksource_is_cured_only_by_one_that_exists() {
-        let finding = |current, available| {
-            let machine = Machine::new(|_| Ok(Default::default()))
-                .with_file(&format!("{CLOCKSOURCES}/current_clocksource"), current)
-                .with_file(&format!("{CLOCKSOURCES}/available_clocksource"), available);
-            clocks(&machine)
-        };
-        assert!(finding("tsc", "tsc hpet").is_ok());
-        assert!(finding("hpet", "hpet tsc").unwrap_err().cure.starts_with("`echo tsc | sudo tee /sys/"));
-        assert!(finding("hpet", "hpet acpi_pm").unwrap_err().cure.contains("dmesg"));
-    }
 
     #[test]
     fn a_derived_distribution_gets_its_parents_command() {

@@ -2,11 +2,10 @@
 
 mod checks;
 
-use abacist_launch::{Outcome, Output, parse, printable};
+use abacist_launch::{Answer, Outcome, parse, printable};
 use abacist_report::fit;
 use checks::Check;
 use std::ffi::OsString;
-use std::io::{self, Write};
 
 const COLUMNS: usize = 80;
 const NAME_COLUMNS: usize = 20;
@@ -22,32 +21,26 @@ struct Options {
 
 pub fn run(arguments: Vec<OsString>) -> Outcome {
     let options: Options = parse(arguments)?;
-    let json = options.json.as_deref().map(Output::prepare).transpose()?;
+    let answer = Answer::prepare(options.json.as_deref())?;
     let checks = checks::all();
-    if options.json.is_none_or(|name| name != "-") {
-        Output::prepare("-".as_ref())?.write(|out| checks.iter().try_for_each(|check| write_text(check, out)))?;
-    }
-    if let Some(json) = json {
-        json.write(|out| write_json(&checks, out))?;
-    }
+    answer.write(&checks.iter().map(text).collect::<String>(), json(&checks))?;
     Ok(0)
 }
 
-fn write_text(check: &Check, out: &mut impl Write) -> io::Result<()> {
+fn text(check: &Check) -> String {
     let (verdict, paragraphs) = match &check.finding {
         Ok(detail) => ("ok", vec![detail.clone()]),
         Err(obstacle) => ("no", vec![obstacle.cause.clone(), format!("needed for: {}", check.needed_for)]),
     };
     let mut lead = format!("{verdict}  {:<NAME_COLUMNS$}", check.name);
     let indent = " ".repeat(lead.len());
-    for line in paragraphs.iter().flat_map(|paragraph| fit::wrap(&printable(paragraph), COLUMNS - indent.len())) {
-        writeln!(out, "{}{line}", std::mem::replace(&mut lead, indent.clone()))?;
-    }
+    let lines = paragraphs.iter().flat_map(|paragraph| fit::wrap(&printable(paragraph), COLUMNS - indent.len()));
     // A cure holds a command to copy, so it is never broken.
-    check.finding.as_ref().err().map_or(Ok(()), |obstacle| writeln!(out, "{indent}help: {}", printable(&obstacle.cure)))
+    let cure = check.finding.as_ref().err().map(|obstacle| format!("help: {}", printable(&obstacle.cure)));
+    lines.chain(cure).map(|line| format!("{}{line}\n", std::mem::replace(&mut lead, indent.clone()))).collect()
 }
 
-fn write_json(checks: &[Check], out: &mut impl Write) -> io::Result<()> {
+fn json(checks: &[Check]) -> serde_json::Value {
     let describe = |check: &Check| {
         let obstacle = check.finding.as_ref().err();
         serde_json::json!({
@@ -59,6 +52,5 @@ fn write_json(checks: &[Check], out: &mut impl Write) -> io::Result<()> {
             "cure": obstacle.map(|obstacle| &obstacle.cure),
         })
     };
-    let document = serde_json::json!({ "schema": 1, "checks": checks.iter().map(describe).collect::<Vec<_>>() });
-    writeln!(out, "{document:#}")
+    serde_json::json!({ "schema": 1, "checks": checks.iter().map(describe).collect::<Vec<_>>() })
 }

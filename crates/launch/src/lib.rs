@@ -3,6 +3,7 @@
 //! A command is a function from its arguments to an [`Outcome`]. One that runs a program prepares its [`Output`]s,
 //! calls [`find_program`], starts a [`Launch`], waits on the [`Job`], and writes. All unsafe code is in `os`.
 
+mod answer;
 mod error;
 mod failure;
 mod job;
@@ -14,6 +15,7 @@ mod span;
 mod start;
 mod text;
 
+pub use answer::Answer;
 pub use error::{Error, Result, Unrunnable, explain_errno};
 pub use failure::{Failure, Fatal, Outcome, parse};
 pub use job::{Ending, Job, State, pass_on_ctrl_c};

@@ -3,8 +3,9 @@
 use crate::os;
 #[cfg(target_os = "linux")]
 pub use crate::os::{nanoseconds, read};
+use std::fmt;
 
-pub const CLOCKSOURCES: &str = "/sys/devices/system/clocksource/clocksource0";
+const CLOCKSOURCES: &str = "/sys/devices/system/clocksource/clocksource0";
 /// A program must enter the kernel to read these, or they move only once a tick.
 const SLOW_CLOCKSOURCES: [&str; 6] = ["hpet", "acpi_pm", "pit", "xen", "jiffies", "refined-jiffies"];
 
@@ -35,6 +36,12 @@ impl Clocksource {
             None => "`dmesg | grep -i clocksource` says why the kernel trusts no better one".into(),
         };
         is_slow(&self.current).then(|| (format!("the source is {}, which is slow or coarse", self.current), cure))
+    }
+}
+
+impl fmt::Display for Clocksource {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if self.current.is_empty() { "not shown" } else { &self.current })
     }
 }
 
