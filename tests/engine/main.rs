@@ -9,6 +9,7 @@ mod interrupted;
 mod job_control;
 mod lifetime;
 mod load;
+mod models;
 mod oracle;
 mod profile;
 mod real_programs;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         differential::trials,
         profile::trials,
         regions::trials,
+        models::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

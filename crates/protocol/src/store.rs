@@ -45,6 +45,10 @@ pub struct Settings {
     pub generic_templates: u64,
     pub watches: Watches,
     pub scope: ScopeRules,
+    /// The number of the processor model that the program sees.
+    pub cpu: u64,
+    /// With a model, the set of extensions that the host can run.
+    pub host_features: [u64; 4],
 }
 
 /// What translated code does besides counting its blocks.

@@ -10,6 +10,7 @@ use crate::os::start::{self, InitialStack};
 use crate::os::switch::{self, Context};
 use crate::os::thread_block::{Shape, ThreadBlock};
 use crate::os::{heap, sys};
+use crate::processor::{FSGSBASE, Processor};
 use crate::program::{self, Received};
 use crate::scope::Scope;
 use crate::signals::{Actions, ThreadSignals};
@@ -43,6 +44,8 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     require_segment_base_instructions(&stack);
     sys::set_name(handoff.title());
     let image = announce(&stack);
+    let processor = Processor::new(&settings);
+    processor.describe_in(&mut stack);
 
     let (mut reserved, mut mappings) = (Reserved::default(), Mappings::default());
     reserved.add(start::image());
@@ -86,7 +89,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
         });
     let thread = thread.unwrap_or_else(|_| fatal::out_of_memory());
     reserved.add_thread(thread);
-    space::create(cache, mappings, reserved, memory.counters);
+    space::create(cache, mappings, reserved, memory.counters, processor);
     thread
 }
 
@@ -100,7 +103,6 @@ fn announce(stack: &InitialStack) -> u64 {
 }
 
 fn require_segment_base_instructions(stack: &InitialStack) {
-    const FSGSBASE: u64 = 2;
     if stack.auxiliary(AT_HWCAP2).unwrap_or(0) & FSGSBASE == 0 {
         let cause = format_args!("this system does not offer the FSGSBASE instructions, which the engine needs");
         fatal::give_up(cause, "use Linux 5.9 or later, on a processor from 2012 or later");

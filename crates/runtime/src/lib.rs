@@ -18,6 +18,7 @@ mod journal;
 mod launcher;
 mod layout;
 mod os;
+mod processor;
 mod program;
 mod scope;
 mod services;

@@ -6,7 +6,6 @@ use crate::signals::Exception;
 use crate::thread::Thread;
 use crate::{fatal, scope, space, syscalls, trace};
 use abacist_protocol::GuestAddress;
-use abacist_x86::cpuid;
 use abacist_x86::region::Service;
 use abacist_x86::slots::Gpr;
 use core::sync::atomic::Ordering::Relaxed;
@@ -20,9 +19,8 @@ pub fn perform(thread: &Thread, context: &mut Context, service: Service) -> Opti
         Service::Syscall => syscalls::perform(thread, context)?,
         Service::LegacySyscall => syscalls::perform_legacy(context)?,
         Service::Cpuid => {
-            let (leaf, subleaf) = (context[Gpr::RAX] as u32, context[Gpr::RCX] as u32);
-            let host = core::arch::x86_64::__cpuid_count(leaf, subleaf);
-            let answer = cpuid::filter(leaf, subleaf, [host.eax, host.ebx, host.ecx, host.edx]);
+            let processor = space::lock().processor;
+            let answer = processor.identify(context[Gpr::RAX] as u32, context[Gpr::RCX] as u32);
             for (register, value) in [Gpr::RAX, Gpr::RBX, Gpr::RCX, Gpr::RDX].into_iter().zip(answer) {
                 context[register] = value.into();
             }
@@ -33,6 +31,11 @@ pub fn perform(thread: &Thread, context: &mut Context, service: Service) -> Opti
             // Never 0, which is what a native run leaves there.
             context[Gpr::RAX] = trace::total(thread).load(Relaxed).wrapping_add(1 << 62);
         }
+        Service::Xgetbv if context[Gpr::RCX] as u32 != 0 => {
+            thread.signals.raise(Exception::general_protection());
+            return None;
+        }
+        Service::Xgetbv => (context[Gpr::RAX], context[Gpr::RDX]) = (space::lock().processor.components(), 0),
         Service::FarReturn => {
             let [pc, segment] = pop(thread, context)?;
             require_supported_state(segment as u16, 0);

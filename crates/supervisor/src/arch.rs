@@ -1,9 +1,22 @@
-//! All that the supervisor knows about the processor: what code costs.
+//! All that the supervisor knows about the processor: what code costs, and what the host can run.
 
+use crate::os;
 use abacist_x86::classify::{Classifier, Traits};
+use abacist_x86::cpu::Features;
 use std::ops::Range;
 
 pub const HAS_ENGINE: bool = cfg!(target_arch = "x86_64");
+
+pub fn host_features() -> Features {
+    Features::of_processor(os::cpuid, os::enabled_components())
+}
+
+pub fn host_name() -> String {
+    let brand: Vec<u8> =
+        (0x8000_0002..=0x8000_0004).flat_map(|leaf| os::cpuid(leaf, 0)).flat_map(u32::to_le_bytes).collect();
+    let (brand, signature) = (String::from_utf8_lossy(&brand), os::cpuid(1, 0)[0]);
+    format!("host: {} ({signature:x})", brand.trim_matches(['\0', ' ']))
+}
 
 /// What one execution of a block counts as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

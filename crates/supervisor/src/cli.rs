@@ -1,8 +1,10 @@
 //! The command line.
 
+use crate::conditions::parse_model;
 use crate::scope::ScopeOptions;
 use abacist_protocol::store::Settings;
 use abacist_report::{RecordingOptions, SourceOption};
+use abacist_x86::cpu::Model;
 use clap::{Args, Parser};
 use std::ffi::OsString;
 
@@ -61,6 +63,13 @@ pub struct ProfileOptions {
 pub struct EngineOptions {
     #[command(flatten)]
     pub scope: ScopeOptions,
+    /// Show the program this processor, such as x86-64-v2, haswell or znver3
+    #[arg(long, value_name = "NAME", value_parser = parse_model)]
+    pub cpu: Option<&'static Model>,
+
+    /// A model with extensions that the host lacks is shown without them, rather than refused.
+    #[arg(skip)]
+    pub cpu_may_exceed_host: bool,
 
     /// Keep at most N bytes of translated code in each process
     #[arg(long, value_name = "N", hide = true)]
@@ -79,7 +88,13 @@ impl EngineOptions {
     pub fn settings(&self) -> Settings {
         let generic_templates = self.generic_templates.into();
         let (watches, scope) = (self.scope.watches(), self.scope.rules());
-        Settings { cache_bytes: self.cache_bytes.unwrap_or(0), generic_templates, watches, scope }
+        Settings {
+            cache_bytes: self.cache_bytes.unwrap_or(0),
+            generic_templates,
+            watches,
+            scope,
+            ..Settings::default()
+        }
     }
 }
 

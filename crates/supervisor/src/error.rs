@@ -3,6 +3,7 @@
 use crate::launch::Refusal;
 use abacist_launch::{Ending, Fatal, printable};
 use abacist_protocol::EXIT_OWN_ERROR;
+use abacist_x86::cpu::Features;
 use std::{io, path::PathBuf};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -28,6 +29,12 @@ pub enum Error {
          help: run abacist with `ulimit -f unlimited`, or lower only the soft limit (`ulimit -S -f`)"
     )]
     FileSizeLimit,
+
+    #[error(
+        "this processor cannot pose as {model}: it lacks {lacking}, and abacist emulates no instructions\n\
+         help: the nearest model that works here is `--cpu {nearest}`"
+    )]
+    HostFallsShort { model: &'static str, lacking: Features, nearest: &'static str },
 
     #[error(transparent)]
     Refused(#[from] Refusal),

@@ -3,6 +3,7 @@
 use crate::attribute::Attribution;
 use crate::cli::EngineOptions;
 use crate::collect::{Blocks, Collector, Run};
+use crate::conditions::Conditions;
 use crate::error::{Error, Result};
 use crate::launch::{self, Refusal};
 use crate::report::Progress;
@@ -33,7 +34,8 @@ pub fn execute(
         return Err(Error::NoEngineForProcessor);
     }
     let program = find_program(&options.command[0])?;
-    let mut settings = options.settings();
+    let conditions = Conditions::new(options)?;
+    let mut settings = conditions.apply_to(options.settings());
     settings.watches = settings.watches.with(watches);
     let store = Store::create(settings)?;
     let mut job = launch::start(&store, &program, &options.command)?;
@@ -49,6 +51,7 @@ pub fn execute(
     let (mut run, blocks) = collector.finish()?;
     check_engine_did_its_job(&mut run, &program, job.pid().as_raw_pid() as u64, ending)?;
     options.scope.conclude(&mut run, &streams.functions)?;
+    conditions.describe(&mut run);
     Ok(Executed { job, ending, run, blocks, functions: streams.functions })
 }
 

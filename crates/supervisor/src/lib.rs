@@ -8,6 +8,7 @@ mod arch;
 mod attribute;
 mod cli;
 mod collect;
+mod conditions;
 mod count;
 mod error;
 mod execute;

@@ -41,3 +41,24 @@ pub fn prefer_huge_pages<T>(memory: &[T]) {
     // SAFETY: the range lies within the slice, or is empty, and this advice changes no contents.
     unsafe { libc::madvise(range.start.wrapping_byte_add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
 }
+
+#[cfg(target_arch = "x86_64")]
+pub fn cpuid(leaf: u32, subleaf: u32) -> [u32; 4] {
+    let answer = std::arch::x86_64::__cpuid_count(leaf, subleaf);
+    [answer.eax, answer.ebx, answer.ecx, answer.edx]
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn cpuid(_: u32, _: u32) -> [u32; 4] {
+    [0; 4]
+}
+
+/// XCR0: the processor state that the kernel saves.
+pub fn enabled_components() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("xsave") {
+        // SAFETY: the kernel has enabled the instruction, and register 0 always exists.
+        return unsafe { std::arch::x86_64::_xgetbv(0) };
+    }
+    0
+}

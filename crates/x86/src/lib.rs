@@ -17,6 +17,7 @@ pub mod cpu;
 pub mod cpuid;
 pub mod events;
 mod operands;
+pub mod pretence;
 pub mod region;
 mod scan;
 pub mod scope;

@@ -56,6 +56,7 @@ pub enum Service {
     Mark,
     /// [`TOTAL_QUERY`](crate::scope::TOTAL_QUERY).
     Total,
+    Xgetbv,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -99,9 +99,9 @@ pub(crate) fn scan(
             Flow::Return if instruction.op_count() == 0 && existing.is_bare_return(GuestAddress(instruction.ip())) => {
                 Flow::BareReturn
             }
-            Flow::Idle | Flow::Next => {
-                scope::service(&request.source[source.into()..decoder.position()], watches).map_or(flow, Flow::Service)
-            }
+            Flow::Idle | Flow::Next => scope::service(&request.source[source.into()..decoder.position()], watches)
+                .or_else(|| request.pretence.service_for(&instruction))
+                .map_or(flow, Flow::Service),
             _ => flow,
         };
         // Padding after a call says that the callee does not return.

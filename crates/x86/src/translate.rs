@@ -5,6 +5,7 @@ use crate::classify::Classifier;
 use crate::counter::{self, Method};
 use crate::events::Function;
 use crate::operands::{Original, gpr};
+use crate::pretence::Pretence;
 use crate::region::{Arrival, Block, CallSite, ExitKind, Region};
 use crate::scan::{Decoded, Flow, MAX_INSTRUCTIONS, scan};
 use crate::slots::{self, Gpr};
@@ -32,6 +33,7 @@ pub struct Request<'a> {
     pub checked: bool,
     /// Whether the guest has mapped a device, so that no read may be made twice.
     pub reads_have_effects: bool,
+    pub pretence: Pretence,
     pub arrival: Arrival,
     /// If functions are watched, the one at `address`. The region ends with it.
     pub function: Option<&'a Function>,

@@ -134,6 +134,7 @@ impl Space {
             source,
             checked,
             reads_have_effects: self.has_device,
+            pretence: self.processor.pretence,
             arrival,
             function,
             at: self.place_for(route),

@@ -18,6 +18,7 @@ use crate::cache::Cache;
 use crate::os::guest::{self, Fault};
 use crate::os::lock::{MappedGuard, Mutex};
 use crate::os::{miss, sys};
+use crate::processor::Processor;
 use crate::scope::Scopes;
 use crate::thread::Thread;
 use crate::trace::Tables;
@@ -45,6 +46,7 @@ pub struct Space {
     pub reserved: Reserved,
     pub tables: Tables,
     pub scopes: Scopes,
+    pub processor: Processor,
     translator: Translator,
     watch: Watch,
     counters: Counters,
@@ -57,7 +59,7 @@ pub struct Space {
     generation: u64,
 }
 
-pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u32) {
+pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u32, processor: Processor) {
     CODE[0].store(cache.extent().start.0, Relaxed);
     CODE[1].store(cache.extent().end.0, Relaxed);
     watch::expect_mappings(&mappings);
@@ -68,6 +70,7 @@ pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u3
         reserved,
         tables: Tables::default(),
         scopes: Scopes::default(),
+        processor,
         watch: Watch::default(),
         counters: Counters::new(counters),
         has_device: false,

@@ -6,7 +6,7 @@ use crate::launch::describe_obstacle;
 use abacist_launch::Ending;
 use serde::Serialize;
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 const SCHEMA: u32 = 1;
@@ -24,6 +24,7 @@ struct Document<'a> {
     threads_cut_short: u64,
     unfollowed: Vec<Unfollowed<'a>>,
     notes: &'a BTreeSet<String>,
+    conditions: &'a BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -93,6 +94,7 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
         threads_cut_short: run.threads_cut_short,
         unfollowed: unfollowed.collect(),
         notes: &run.notes,
+        conditions: &run.conditions,
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     out.write_all(b"\n")

@@ -1,10 +1,11 @@
 //! Sets of instruction-set extensions, and the bits of CPUID that announce them.
 
 use super::Answer;
+use core::fmt;
 use iced_x86::CpuidFeature::{self, *};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Features([u64; 4]);
+pub struct Features(pub [u64; 4]);
 
 impl Features {
     pub const fn of(features: &[CpuidFeature]) -> Self {
@@ -29,6 +30,14 @@ impl Features {
 
     pub fn has(self, feature: CpuidFeature) -> bool {
         self.0[feature as usize / 64] & 1 << (feature as usize % 64) != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
+    pub fn minus(self, others: Self) -> Self {
+        Self(core::array::from_fn(|word| self.0[word] & !others.0[word]))
     }
 
     pub fn iter(self) -> impl Iterator<Item = CpuidFeature> {
@@ -75,6 +84,12 @@ impl Features {
 impl FromIterator<CpuidFeature> for Features {
     fn from_iter<I: IntoIterator<Item = CpuidFeature>>(features: I) -> Self {
         features.into_iter().fold(Self::default(), |set, feature| set.with(&[feature]))
+    }
+}
+
+impl fmt::Display for Features {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.iter().enumerate().try_for_each(|(index, name)| write!(f, "{}{name:?}", if index > 0 { ", " } else { "" }))
     }
 }
 

@@ -19,7 +19,11 @@ pub struct Pose {
 
 impl Pose {
     pub fn new(model: &'static Model, host: Features) -> Self {
-        Self { model, features: model.features.iter().filter(|&feature| host.has(feature)).collect() }
+        Self { model, features: model.features.minus(model.beyond(host)).announced() }
+    }
+
+    pub fn has(&self, feature: CpuidFeature) -> bool {
+        self.features.has(feature)
     }
 
     /// XCR0.

@@ -98,13 +98,13 @@ impl Model {
 
     /// What it would announce and `host` cannot run.
     pub fn beyond(&self, host: Features) -> Features {
-        self.features.announced().iter().filter(|&feature| !host.has(feature)).collect()
+        self.features.announced().minus(host)
     }
 
     /// The model that `host` can be and that differs least from this one: a level for a level, else a processor.
     pub fn nearest_within(&self, host: Features) -> Option<&'static Self> {
         let is_level = |model: &Self| model.name.starts_with("x86-64");
-        let possible = MODELS.iter().filter(|other| other.beyond(host) == Features::default());
+        let possible = MODELS.iter().filter(|other| other.beyond(host).is_empty());
         possible.min_by_key(|other| {
             let differences = self.beyond(other.features).iter().chain(other.beyond(self.features).iter()).count();
             (is_level(other) != is_level(self), other.vendor != self.vendor, differences)
