@@ -19,6 +19,7 @@ const COMMANDS: &[Command] = &[
     ("clocks", "Say which clock to time with here", abacist_clocks::run),
     ("doctor", "Say what works on this machine, and how to enable the rest", abacist_doctor::run),
     ("report", "Show or export recordings; several are summed", abacist_report::report),
+    ("diff", "Show what changed between two recordings, and fail past a threshold", abacist_diff::run),
     ("gprof", "gprof's tables, from gmon.out files or recordings, with its flags", abacist_gprof::run),
 ];
 

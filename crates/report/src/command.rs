@@ -2,9 +2,9 @@
 
 use crate::format::NARROWEST;
 use crate::{Error, Filter, Format, Layout, Profile, Result, render};
-use abacist_launch::{Outcome, Output, parse, printable, show};
+use abacist_launch::{Failure, Outcome, Output, parse, printable, show};
 use abacist_recording::{Recording, Sum};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -46,12 +46,7 @@ pub fn report(arguments: Vec<OsString>) -> Outcome {
     if let Some(json) = options.json.take() {
         (options.format, options.output) = (Format::Json, json);
     }
-    check_output(&options)?;
-    if options.output == "-" {
-        let columns = rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col);
-        options.layout.width = options.layout.width.or(columns.filter(|&columns| columns >= NARROWEST));
-    }
-    let output = Output::prepare(&options.output)?;
+    let output = prepare_output(&options.output, &options.inputs, options.format.file_name(), &mut options.layout)?;
     let recording = load(&options.inputs[0], &options.inputs[1..])?;
     let profile = Profile::new(&recording, &options.filter, options.metric.as_deref())?;
     let rendered = render(&profile, options.format, &options.layout)?;
@@ -60,17 +55,25 @@ pub fn report(arguments: Vec<OsString>) -> Outcome {
     Ok(0)
 }
 
-fn check_output(options: &Options) -> Result<()> {
-    if options.output == "-" {
-        let name = options.format.file_name().filter(|_| std::io::stdout().is_terminal());
-        return name.map_or(Ok(()), |name| Err(Error::NotForTerminal(name)));
-    }
-    match Path::new(&options.output).canonicalize() {
-        Ok(output) if options.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output)) => {
-            Err(Error::OutputIsInput(output))
+/// Also fits `layout` to the terminal. `suggestion` is a file name, for a format that is of no use on one.
+pub fn prepare_output(
+    name: &OsStr,
+    inputs: &[PathBuf],
+    suggestion: Option<&'static str>,
+    layout: &mut Layout,
+) -> std::result::Result<Output, Failure> {
+    if name == "-" {
+        if let Some(suggestion) = suggestion.filter(|_| std::io::stdout().is_terminal()) {
+            return Err(Error::NotForTerminal(suggestion).into());
         }
-        _ => Ok(()),
+        let columns = rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col);
+        layout.width = layout.width.or(columns.filter(|&columns| columns >= NARROWEST));
+    } else if let Ok(output) = Path::new(name).canonicalize()
+        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output))
+    {
+        return Err(Error::OutputIsInput(output).into());
     }
+    Ok(Output::prepare(name)?)
 }
 
 /// Reads recordings, and sums them.

@@ -5,6 +5,7 @@ use crate::{Profile, Result, export, page, terminal};
 
 /// The fewest columns that a view can be fitted to.
 pub const NARROWEST: u16 = 60;
+const DEFAULT_COLUMNS: u16 = 80;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -82,7 +83,11 @@ fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
 }
 
 impl Layout {
-    pub(crate) fn rows(&self, default: usize) -> usize {
+    pub fn columns(&self) -> usize {
+        self.width.unwrap_or(DEFAULT_COLUMNS).into()
+    }
+
+    pub fn rows(&self, default: usize) -> usize {
         if self.all { usize::MAX } else { self.top.unwrap_or(default) }
     }
 

@@ -12,7 +12,7 @@ mod stacks;
 pub use callgrind::callgrind;
 pub use dot::dot;
 pub use firefox::firefox;
-pub use flamegraph::flamegraph;
+pub use flamegraph::{FlameGraph, Frame, flamegraph};
 pub use json::json;
 pub use pprof::pprof;
 pub use stacks::folded;

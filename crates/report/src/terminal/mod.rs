@@ -13,7 +13,6 @@ use abacist_launch::{grouped, printable};
 use abacist_recording::FunctionId;
 use unicode_width::UnicodeWidthStr;
 
-const DEFAULT_COLUMNS: u16 = 80;
 /// However wide the figures grow.
 const NARROWEST_NAME: usize = 16;
 const SHARE: &str = " share";
@@ -29,7 +28,7 @@ struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     fn new(profile: &'a Profile<'a>, layout: &Layout) -> Self {
-        let columns = layout.width.unwrap_or(DEFAULT_COLUMNS).into();
+        let columns = layout.columns();
         let mut sheet = Self {
             profile,
             full_names: layout.full_names,
