@@ -9,8 +9,10 @@
 
 mod address;
 pub mod record;
+pub mod steps;
 pub mod store;
 pub mod trace;
+pub mod transitions;
 
 pub use address::{CacheAddress, FileOffset, GuestAddress};
 
@@ -24,7 +26,8 @@ pub const EXIT_NOT_FOUND: u8 = 127;
 /// Differs between builds whose engine and supervisor would misread each other.
 pub const BUILD: u64 = {
     let version = fnv(0xcbf2_9ce4_8422_2325, env!("CARGO_PKG_VERSION").as_bytes());
-    fnv(fnv(fnv(version, include_bytes!("store.rs")), include_bytes!("record.rs")), include_bytes!("trace.rs"))
+    let events = fnv(fnv(version, include_bytes!("steps.rs")), include_bytes!("transitions.rs"));
+    fnv(fnv(fnv(events, include_bytes!("store.rs")), include_bytes!("record.rs")), include_bytes!("trace.rs"))
 };
 
 const fn fnv(mut hash: u64, mut bytes: &[u8]) -> u64 {

@@ -44,6 +44,8 @@ pub struct Settings {
     /// If not zero, use only the code templates that suit every processor, not those tuned to this one.
     pub generic_templates: u64,
     pub watches: Watches,
+    /// With [`Watches::SKIPPING`]: how many instructions each thread runs in scope before its steps are written.
+    pub skip: u64,
     pub scope: ScopeRules,
     /// The number of the processor model that the program sees.
     pub cpu: u64,
@@ -66,11 +68,17 @@ impl Watches {
     pub const MARKS: Self = Self(1 << 2);
     /// Keeps the thread's [running total](crate::trace::TraceHeader::total), as [`Self::CALLS`] does too.
     pub const TOTAL: Self = Self(1 << 3);
+    /// Writes [what each instruction did](crate::steps), while the thread is in scope.
+    pub const STEPS: Self = Self(1 << 16);
+    /// Counts down blocks, to start the steps in time. It needs [`Self::TOTAL`].
+    pub const SKIPPING: Self = Self(1 << 17);
+    /// Writes an event where [AVX and legacy SSE code meet](crate::transitions).
+    pub const TRANSITIONS: Self = Self(1 << 18);
 
     /// With any of these, the engine asks for each module's functions.
     pub const FUNCTIONS: Self = Self::CALLS.with(Self::NAMED_FUNCTIONS);
     /// With any of these, each thread has a [trace](crate::trace).
-    pub const STREAMS: Self = Self::FUNCTIONS;
+    pub const STREAMS: Self = Self::FUNCTIONS.with(Self::STEPS).with(Self::TRANSITIONS);
     /// With any of these, a thread counts only while it is in scope.
     pub const SCOPE: Self = Self::NAMED_FUNCTIONS.with(Self::MARKS);
 

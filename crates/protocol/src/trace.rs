@@ -38,6 +38,8 @@ pub struct TraceHeader {
     pub consumed: u64,
     /// The latest answer: the table's offset in the store in the low half, and its length in the high. 0 for none.
     pub answer: u64,
+    /// Not zero once nobody wants more of the thread's [steps](crate::steps).
+    pub has_enough_steps: u64,
 }
 
 impl TraceHeader {
@@ -108,6 +110,10 @@ pub enum Kind {
     Counting,
     /// From here on, counters are those of the next slab that the thread's journals announce.
     NewCode,
+    /// A [`steps::Item`](crate::steps::Item).
+    Step = 14,
+    /// A [`Meeting`](crate::transitions::Meeting).
+    Transition = 15,
 }
 
 impl Kind {

@@ -16,11 +16,12 @@ use crate::scope::Scope;
 use crate::signals::{Actions, ThreadSignals};
 use crate::space::{self, Mappings, Reserved};
 use crate::thread::{Heritage, Kind, Process, Thread};
-use crate::{fatal, journal, launcher};
+use crate::{fatal, journal, launcher, steps};
 use abacist_protocol::record::Image;
 use abacist_x86::slots::Gpr;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::sync::atomic::Ordering::Relaxed;
 use linux_raw_sys::auxvec::AT_HWCAP2;
 use linux_raw_sys::general as k;
 
@@ -38,6 +39,7 @@ pub fn boot(stack: InitialStack) -> ! {
 fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     let mask = signal::change_mask(k::SIG_SETMASK, SignalSet::ALL);
     let settings = journal::settings(handoff.store);
+    steps::SKIP.store(settings.skip, Relaxed);
     let memory = Layout::reserve(settings.cache_bytes);
     heap::extend(memory.heap);
     journal::open(handoff.store, handoff.journal, memory.journal);
@@ -74,6 +76,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
     let heritage = Heritage {
         pc,
         guest_gs: 0,
+        upper_halves: Default::default(),
         scope: Scope::new(settings.scope, handoff.scope),
         trace: None,
         signals,

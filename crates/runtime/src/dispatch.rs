@@ -6,10 +6,10 @@ use crate::os::switch::{self, Context};
 use crate::space::{self, Guard, Route};
 use crate::thread::Thread;
 use crate::trace::{Trace, describe_goroutine};
-use crate::{scope, services, syscalls};
-use abacist_protocol::GuestAddress;
+use crate::{scope, services, steps, syscalls, transitions};
 use abacist_protocol::store::Watches;
 use abacist_protocol::trace::{FunctionNumber, Kind};
+use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::region::{Arrival, ExitKind, Indirect};
 use abacist_x86::slots::Gpr;
 use core::num::NonZeroU32;
@@ -53,6 +53,9 @@ pub fn began(thread: &Thread, context: &mut Context) {
 }
 
 pub fn entered(thread: &Thread, context: &mut Context) {
+    if let Some(code) = steps::go_on(thread, context) {
+        return leave_for(thread, Some(code));
+    }
     let mut space = space::lock();
     space.leave_cache(thread);
     let (number, target) = (thread.slots().exit.load(Relaxed), GuestAddress(thread.slots().target.load(Relaxed)));
@@ -104,10 +107,18 @@ pub fn entered(thread: &Thread, context: &mut Context) {
             scope::enter_named_function(thread, &mut space, context[Gpr::RSP]);
             Way::DIRECT
         }
+        ExitKind::Restored => {
+            transitions::follow_restore(thread, context);
+            Way::DIRECT
+        }
+        ExitKind::Countdown | ExitKind::IndirectStep => Way::DIRECT,
         ExitKind::Service { service, len } => {
             drop(space);
             Trace::of(thread).into_iter().for_each(Trace::settle);
             let happened = services::perform(thread, context, service).is_some();
+            if happened {
+                steps::finish_service(thread, context);
+            }
             space = space::lock();
             if !happened {
                 thread.pc.set(exit.target - u64::from(len));
@@ -148,15 +159,23 @@ fn resume(thread: &Thread, context: &mut Context, mut space: Guard, mut way: Way
     if watches.has(Watches::SCOPE) {
         scope::catch_up(thread, &mut space, context[Gpr::RSP]);
     }
-    match space.reach(Route { address, arrival: way.arrival, exit: way.exit, function: function.as_ref() }) {
-        Ok(block) => {
-            space.enter_cache(thread);
-            thread.slots().resume.store(space.cache.address(block).0, Relaxed);
-        }
-        Err(exception) => thread.signals.raise(exception),
-    }
-    drop(space);
+    let route = Route { address, arrival: way.arrival, exit: way.exit, function: function.as_ref(), is_step: false };
+    let code = if steps::is_due(thread) {
+        steps::take(thread, context, space, route)
+    } else {
+        let code = space.reach(route).map(|block| space.cache.address(block)).inspect(|_| space.enter_cache(thread));
+        drop(space);
+        code
+    };
+    leave_for(thread, code.map_err(|exception| thread.signals.raise(exception)).ok());
+}
 
+/// Without code, there is an exception to deliver.
+#[inline]
+fn leave_for(thread: &Thread, code: Option<CacheAddress>) {
+    if let Some(code) = code {
+        thread.slots().resume.store(code.0, Relaxed);
+    }
     // A signal that comes after this test changes `resume` itself.
     compiler_fence(SeqCst);
     if thread.signals.has_something_to_deliver() {

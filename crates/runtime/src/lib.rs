@@ -25,8 +25,10 @@ mod services;
 mod sharing;
 mod signals;
 mod space;
+mod steps;
 mod syscalls;
 mod thread;
 mod trace;
+mod transitions;
 
 pub use fatal::panicked;

@@ -6,7 +6,9 @@ use crate::os::thread_block::ThreadBlock;
 use crate::scope::Scope;
 use crate::signals::ThreadSignals;
 use crate::space::Account;
+use crate::steps::Stepper;
 use crate::syscalls::{ExecMemory, MemoryLimits};
+use crate::transitions::UpperHalves;
 use abacist_protocol::GuestAddress;
 use abacist_protocol::record::TraceOpened;
 use abacist_x86::slots::Slots;
@@ -20,6 +22,8 @@ pub struct Thread {
     pub counting_slots: Slots,
     pub block: ThreadBlock,
     pub scope: RefCell<Scope>,
+    pub stepper: RefCell<Stepper>,
+    pub upper_halves: RefCell<UpperHalves>,
     /// The guest's next instruction, while the thread is on its way into or out of the engine.
     pub pc: Cell<GuestAddress>,
     pub signals: ThreadSignals,
@@ -59,6 +63,8 @@ pub struct Process {
 pub struct Heritage {
     pub pc: GuestAddress,
     pub guest_gs: u64,
+    /// With the word for their slot.
+    pub upper_halves: (UpperHalves, u64),
     pub scope: Scope,
     pub trace: Option<TraceOpened>,
     pub signals: ThreadSignals,
@@ -73,11 +79,14 @@ impl Thread {
             counting_slots: Slots {
                 engine: block.address().into(),
                 guest_gs: heritage.guest_gs.into(),
+                upper_halves: heritage.upper_halves.1.into(),
                 budget: crate::space::CHECK_BUDGET.into(),
                 ..Slots::default()
             },
             block,
             scope: RefCell::new(heritage.scope),
+            stepper: RefCell::default(),
+            upper_halves: RefCell::new(heritage.upper_halves.0),
             pc: Cell::new(heritage.pc),
             signals: heritage.signals,
             account: Account::default(),

@@ -269,6 +269,14 @@ impl Assembler {
         self.region.exits.push(Exit { target, site, kind });
     }
 
+    /// `work` must be under 128 bytes long.
+    pub fn skip_if_rcx_is_zero(&mut self, work: impl FnOnce(&mut Self)) {
+        self.bytes(&[0xe3, 0]);
+        let start = self.position();
+        work(self);
+        self.region.code[usize::from(start) - 1] = (self.position() - start) as u8;
+    }
+
     /// The value of rcx that [`Self::unless_matched`] lets through.
     pub fn match_value(&self) -> i32 {
         self.host.fast_loop.into()

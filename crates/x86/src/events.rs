@@ -100,9 +100,6 @@ impl Assembler {
         let Some(number) = self.function.as_ref().map(|function| function.number) else { return };
         self.slot_operation(false, 0x8b, CURSOR, slots::ORIGIN);
         self.add(CURSOR, -(number.0 as i32));
-        self.bytes(&[0xe3, 0]);
-        let skipped = self.position();
-        self.event(Kind::IndirectJump, address);
-        self.region.code[usize::from(skipped) - 1] = (self.position() - skipped) as u8;
+        self.skip_if_rcx_is_zero(|code| code.event(Kind::IndirectJump, address));
     }
 }

@@ -93,7 +93,6 @@ impl Assembler {
         let (Some(address), Some(segment)) = (free.next(), free.next()) else {
             unreachable!("an instruction with a memory operand names at most two registers");
         };
-        let full = |register: Gpr| Register::RAX + u32::from(register.0);
 
         self.spill(address);
         let vector_index =
@@ -106,7 +105,7 @@ impl Assembler {
         if absolute || instruction.is_ip_rel_memory_operand() {
             self.set(address, instruction.memory_displacement64());
         } else {
-            self.encode(&address_of(&instruction, full(address)));
+            self.encode(&address_of(&instruction, address.whole()));
         }
         if instruction.segment_prefix() == Register::GS {
             instruction.set_segment_prefix(Register::None);
@@ -119,7 +118,7 @@ impl Assembler {
 
         let (index, scale) = vector_index.unwrap_or((Register::None, 1));
         instruction.set_code(with_modrm(instruction.code()));
-        instruction.set_memory_base(full(address));
+        instruction.set_memory_base(address.whole());
         instruction.set_memory_index(index);
         instruction.set_memory_index_scale(scale);
         instruction.set_memory_displacement64(0);

@@ -1,5 +1,6 @@
 //! What a translation consists of.
 
+use crate::slots::Gpr;
 use crate::state_map::Point;
 use abacist_protocol::record::Span;
 use abacist_protocol::trace::Kind;
@@ -59,6 +60,20 @@ pub enum Service {
     Xgetbv,
 }
 
+pub const SYSCALL_ARGUMENTS: [Gpr; 6] = [Gpr::RDI, Gpr::RSI, Gpr::RDX, Gpr::R10, Gpr::R8, Gpr::R9];
+pub const LEGACY_ARGUMENTS: [Gpr; 6] = [Gpr::RBX, Gpr::RCX, Gpr::RDX, Gpr::RSI, Gpr::RDI, Gpr::RBP];
+
+impl Service {
+    /// Those of a system call.
+    pub fn arguments(self) -> Option<[Gpr; 6]> {
+        match self {
+            Self::Syscall => Some(SYSCALL_ARGUMENTS),
+            Self::LegacySyscall => Some(LEGACY_ARGUMENTS),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExitKind {
     Jump,
@@ -75,6 +90,12 @@ pub enum ExitKind {
     Check,
     /// The target is the start of a named function, and the thread is not known to be inside it.
     Named,
+    /// The block at the target has counted [`blocks_left`](crate::slots::Slots::blocks_left) down to zero.
+    Countdown,
+    /// A step's return, or its indirect jump or call. Its target is in the slot.
+    IndirectStep,
+    /// If transitions are watched, the way on from an XRSTOR.
+    Restored,
 }
 
 /// A branch out of the region, whose 32-bit displacement the cache fills in.

@@ -7,14 +7,14 @@ use crate::bare;
 use crate::classify::Classifier;
 use crate::region::Service;
 use crate::translate::{Existing, Request, Untranslatable};
-use crate::{scope, segment};
+use crate::{scope, segment, transitions};
 use abacist_protocol::GuestAddress;
 use abacist_protocol::store::Watches;
 use alloc::vec::Vec;
 use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
 /// Points name blocks with one byte.
-pub(crate) const MAX_INSTRUCTIONS: usize = 255;
+pub const MAX_INSTRUCTIONS: usize = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flow {
@@ -114,6 +114,12 @@ pub(crate) fn scan(
             false => 0,
         };
         out.push(Decoded { instruction, source, displacement, flow, starts_block, local_target: None });
+        if request.is_step {
+            return Ok(());
+        }
+        if watches.has(Watches::TRANSITIONS) && transitions::restores_state(&instruction) {
+            break;
+        }
 
         // A store may rewrite what follows it, which must then be checked again.
         starts_block =

@@ -36,6 +36,12 @@ pub struct GprSet(u16);
 
 impl GprSet {
     pub const EMPTY: Self = Self(0);
+    pub const ALL: Self = Self(u16::MAX);
+
+    #[must_use]
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
 
     #[must_use]
     pub const fn with(self, register: Gpr) -> Self {
@@ -47,8 +53,13 @@ impl GprSet {
         Self(self.0 & !(1 << register.0))
     }
 
-    pub fn iter(self) -> impl Iterator<Item = Gpr> {
-        (0..16).filter(move |number| self.0 & 1 << number != 0).map(Gpr)
+    #[inline]
+    pub fn iter(mut self) -> impl Iterator<Item = Gpr> {
+        core::iter::from_fn(move || {
+            let lowest = (self != Self::EMPTY).then_some(Gpr(self.0.trailing_zeros() as u8))?;
+            self = self.without(lowest);
+            Some(lowest)
+        })
     }
 }
 
@@ -77,6 +88,10 @@ pub struct Slots {
     pub ceiling: AtomicU64,
     /// The [identity](crate::events::Function::named_start) of that function, or 0.
     pub named: AtomicU32,
+    /// A [`State`](abacist_protocol::transitions::State).
+    pub upper_halves: AtomicU64,
+    /// While instructions are skipped: the block that brings this to zero leaves for the engine instead of running.
+    pub blocks_left: AtomicU64,
 }
 
 pub(crate) const TARGET: u32 = offset_of!(Slots, target) as u32;
@@ -86,6 +101,8 @@ pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
 pub(crate) const ORIGIN: u32 = offset_of!(Slots, origin) as u32;
 pub(crate) const CEILING: u32 = offset_of!(Slots, ceiling) as u32;
 pub(crate) const NAMED: u32 = offset_of!(Slots, named) as u32;
+pub(crate) const UPPER_HALVES: u32 = offset_of!(Slots, upper_halves) as u32;
+pub(crate) const BLOCKS_LEFT: u32 = offset_of!(Slots, blocks_left) as u32;
 /// The distance from the slots to the header of the trace.
 pub const TRACE_HEADER: u32 = 4096;
 pub(crate) const CURSOR: u32 = TRACE_HEADER + offset_of!(TraceHeader, cursor) as u32;

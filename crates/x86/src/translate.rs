@@ -10,8 +10,9 @@ use crate::region::{Arrival, Block, CallSite, ExitKind, Region};
 use crate::scan::{Decoded, Flow, MAX_INSTRUCTIONS, scan};
 use crate::slots::{self, Gpr};
 use crate::state_map::Stage;
+use crate::transitions;
 use abacist_protocol::record::Span;
-use abacist_protocol::store::CounterId;
+use abacist_protocol::store::{CounterId, Watches};
 use abacist_protocol::{CacheAddress, GuestAddress};
 use alloc::vec::Vec;
 
@@ -35,6 +36,8 @@ pub struct Request<'a> {
     pub reads_have_effects: bool,
     pub pretence: Pretence,
     pub arrival: Arrival,
+    /// Whether the region is to be a single step of a traced thread.
+    pub is_step: bool,
     /// If functions are watched, the one at `address`. The region ends with it.
     pub function: Option<&'a Function>,
     /// Where the code will be placed.
@@ -137,9 +140,15 @@ impl Translator {
         }
         self.block_starts.push(self.code.position());
         let source_len = decoded.last().map_or(0, Decoded::end);
-        if falls_through {
-            self.code.mark(source_len, Stage::Before);
-            self.code.exit(JMP, ExitKind::Jump, request.address + source_len.into());
+        if let Some(last) = decoded.last().filter(|_| falls_through) {
+            let restores =
+                self.code.host.watches.has(Watches::TRANSITIONS) && transitions::restores_state(&last.instruction);
+            // Otherwise the engine must see what the instruction did before any signal is handled.
+            if last.flow == Flow::Trap || !(restores || request.is_step) {
+                self.code.mark(source_len, Stage::Before);
+            }
+            let kind = if restores { ExitKind::Restored } else { ExitKind::Jump };
+            self.code.exit(JMP, kind, request.address + source_len.into());
         }
         self.decoded = decoded;
 
@@ -167,6 +176,9 @@ impl Translator {
             request.function.and_then(|function| function.named_start(request.address + start.into()))
         {
             code.notice_named_start(identity, request.address);
+        }
+        if code.host.watches.has(Watches::SKIPPING) && !request.is_step {
+            code.count_down_blocks(request.address + start.into());
         }
         if request.checked {
             code.check_source(start, request.address + start.into(), &request.source[start.into()..end.into()]);
@@ -197,9 +209,12 @@ impl Translator {
                 if method == Some(Method::Rehearsal) {
                     self.code.restage(first_point, Stage::Rehearsed);
                 }
+                if self.code.host.watches.has(Watches::TRANSITIONS) {
+                    self.code.follow_upper_halves(block, index, counter);
+                }
             } else {
                 let counter = (method == Some(Method::InBranch)).then_some(counter);
-                falls_through = self.transfer(decoded, original, counter, existing);
+                falls_through = self.transfer(decoded, original, counter, existing, request.is_step);
             }
             if let Some(Method::LoadedRegister(register)) = method {
                 self.code.forget_spill(register);
@@ -216,6 +231,7 @@ impl Translator {
         original: Original,
         counter: Option<CounterId>,
         existing: &impl Existing,
+        is_step: bool,
     ) -> bool {
         let Decoded { instruction, source, flow, .. } = *decoded;
         let next = GuestAddress(instruction.next_ip());
@@ -239,6 +255,15 @@ impl Translator {
                 self.direct(0xeb, JMP, decoded);
                 self.code.region.code[usize::from(skip) - 1] = (self.code.position() - skip) as u8;
             }
+            Flow::Call if is_step => {
+                self.code.push_constant(next.0);
+                self.direct(0xeb, JMP, decoded);
+            }
+            Flow::IndirectCall | Flow::IndirectJump if is_step => {
+                self.fetch_target(original, counter);
+                self.code.step_to_target(source, (flow == Flow::IndirectCall).then_some(next));
+            }
+            Flow::Return | Flow::BareReturn if is_step => self.code.step_back(source, &instruction, counter),
             Flow::CallNext => self.code.push_constant(next.0),
             Flow::Call => {
                 let displacement = Some((GuestAddress(instruction.near_branch64()) - next) as i32);

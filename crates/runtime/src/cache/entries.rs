@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 /// Keeps neighbouring addresses in neighbouring buckets: a region's blocks and targets are looked up together.
 #[derive(Default)]
-struct NearbyHasher(u64);
+pub struct NearbyHasher(u64);
 
 impl Hasher for NearbyHasher {
     fn write(&mut self, _: &[u8]) {
@@ -28,14 +28,14 @@ impl Hasher for NearbyHasher {
     }
 }
 
-type Map = HashMap<GuestAddress, Entry, BuildHasherDefault<NearbyHasher>>;
+pub type AddressMap<T> = HashMap<GuestAddress, T, BuildHasherDefault<NearbyHasher>>;
 
 /// An entry outlasts its region, until another replaces it.
 #[derive(Default)]
 pub struct Entries {
-    blocks: Map,
+    blocks: AddressMap<Entry>,
     /// Those that expect a real call.
-    callees: Map,
+    callees: AddressMap<Entry>,
 }
 
 impl Entries {

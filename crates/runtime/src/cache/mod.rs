@@ -8,6 +8,7 @@ mod links;
 mod pads;
 mod retire;
 
+pub use entries::AddressMap;
 pub use links::{Exit, ExitId};
 
 use crate::os::code::CodeMemory;
@@ -37,7 +38,7 @@ pub struct RegionId(u32);
 #[derive(Clone, Copy)]
 pub struct Entry {
     code: u32,
-    region: RegionId,
+    pub region: RegionId,
 }
 
 /// A region in the cache. Its blocks and points run up to those of the next.
@@ -164,6 +165,10 @@ impl Cache {
         self.final_jump.filter(|&(last, _)| last == exit).map(|(_, start)| self.base + start.into())
     }
 
+    pub fn next_exit(&self) -> ExitId {
+        self.links.next_id()
+    }
+
     pub fn next_literal(&self) -> CacheAddress {
         self.literals.end
     }
@@ -228,7 +233,7 @@ impl Cache {
             self.sources.extend_from_slice(&request.source[..region.source_len.into()]);
         }
         let entry_at = |offset: u16| Entry { code: code + u32::from(offset), region: id };
-        for block in &region.blocks {
+        for block in region.blocks.iter().filter(|_| !request.is_step) {
             let is_live = |entry: Entry| self.regions[entry.region.0 as usize].live;
             self.entries.offer_block(guest + block.source.start.into(), entry_at(block.code), is_live);
         }
@@ -245,6 +250,7 @@ impl Cache {
             let site = self.address(entry_at(exit.site));
             let exit_id = self.links.add(Exit { target: exit.target, kind: exit.kind, region: id }, site);
             let known = match exit.kind {
+                _ if request.is_step => None,
                 ExitKind::Jump if request.function.is_some_and(|function| !function.extent.contains(&exit.target)) => {
                     None
                 }

@@ -12,6 +12,7 @@ pub mod heap;
 pub mod lock;
 pub mod memory;
 pub mod miss;
+pub mod registers;
 pub mod ring;
 pub mod signal;
 pub mod start;

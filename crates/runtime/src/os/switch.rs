@@ -21,10 +21,10 @@ pub(super) static ANCHOR: u8 = 0;
 
 /// Baseline code touches only xmm0 to xmm15, and leaves their upper parts alone. A build for a newer processor
 /// may touch any vector register.
-const FULL_STATE: bool = cfg!(target_feature = "avx");
+pub(super) const FULL_STATE: bool = cfg!(target_feature = "avx");
 const VECTOR_BYTES: usize = if FULL_STATE { 2752 } else { 256 };
 /// SSE, AVX and AVX-512.
-const XSAVE_COMPONENTS: u32 = 0xe6;
+pub(super) const XSAVE_COMPONENTS: u32 = 0xe6;
 
 #[derive(Clone)]
 #[repr(C, align(64))]
@@ -44,6 +44,12 @@ impl Context {
             vectors[24..26].copy_from_slice(&0x1f80u16.to_le_bytes());
         }
         Self { vectors, registers: [0; 16], flags: 0x202, padding: [0; 7] }
+    }
+
+    /// One of the first 16.
+    pub(super) fn xmm(&self, number: usize) -> [u64; 2] {
+        let first = if FULL_STATE { 160 } else { 0 };
+        bytemuck::pod_read_unaligned(&self.vectors[first + 16 * number..][..16])
     }
 }
 

@@ -6,8 +6,8 @@ use crate::dispatch::{self, Redirection};
 use crate::os::signal::{Action, Frame, SignalSet, Stack};
 use crate::os::switch;
 use crate::os::{Errno, gate, guest};
-use crate::services;
 use crate::syscalls::{Call, Failure, Outcome};
+use crate::{services, transitions};
 use abacist_protocol::GuestAddress;
 use abacist_x86::slots::Gpr;
 use linux_raw_sys::general as k;
@@ -95,8 +95,10 @@ pub fn sigreturn(call: &Call) -> Outcome {
     signals.stack.set(validate_stack(&stack, frame.stack, call.context[Gpr::RSP]).unwrap_or(stack));
     dispatch::redirect(thread, GuestAddress(frame.rip), Redirection::AfterHandler);
     (frame.rip, frame.stack, frame.mask) = (switch::enter().0, thread.block.signal_stack(), signals.real_mask());
+    let upper_halves = transitions::leave_handler(thread, call.context[Gpr::RSP]);
     gate::sigreturn(&frame);
 
+    transitions::stay_in_handler(thread, upper_halves);
     signals.mask.set(mask);
     signals.stack.set(stack);
     Err(Failure::NotStarted)

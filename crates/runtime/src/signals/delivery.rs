@@ -6,9 +6,9 @@ use crate::dispatch::{self, Redirection};
 use crate::os::signal::{self, Action, Frame, Info, SignalSet};
 use crate::os::switch::{self, DIRECTION_FLAG, TRAP_FLAG};
 use crate::os::sys;
-use crate::space;
 use crate::thread::Thread;
 use crate::trace::Trace;
+use crate::{space, steps, transitions};
 use abacist_protocol::GuestAddress;
 use abacist_protocol::store::Watches;
 use abacist_protocol::trace::{Kind, Tag};
@@ -35,6 +35,7 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
     let signals = &thread.signals;
     signals.stepping.set(false);
     frame.flags &= !TRAP_FLAG;
+    steps::interrupt(thread, frame);
     let blocked = signals.mask_in_force();
     signals.temporary_mask.set(None);
 
@@ -42,7 +43,7 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
     while let Some((mut info, is_forced)) = next.take() {
         if OWNED.contains(info.signal) && blocked.contains(info.signal) {
             if is_forced {
-                return die(&info, frame);
+                return die(thread, &info, is_forced, frame);
             }
             signals.hold(&info);
             break;
@@ -54,18 +55,19 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
             None => signal::queue(&info),
             Some(action) if action.is_handler() => {
                 if enter_handler(thread, &action, &info, frame, extended_state).is_some() {
+                    steps::tell_signal(thread, &info, is_forced);
                     let itself =
                         if action.has(k::SA_NODEFER) { SignalSet::EMPTY } else { SignalSet::of(&[info.signal]) };
                     signals.mask.set((blocked | action.mask | itself) & !UNBLOCKABLE);
                 } else if info.signal == k::SIGSEGV {
-                    return die(&Exception::general_protection().info(), frame);
+                    return die(thread, &Exception::general_protection().info(), true, frame);
                 } else {
                     next = Some((Exception::general_protection().info(), true));
                 }
             }
             // The first process of a namespace gets no signal that it has no handler for.
             Some(action) if !is_forced && (action.handler == Action::IGNORE || sys::process_id() == 1) => {}
-            Some(_) => return die(&info, frame),
+            Some(_) => return die(thread, &info, is_forced, frame),
         }
     }
     dispatch::redirect(thread, GuestAddress(frame.rip), Redirection::Plain);
@@ -74,7 +76,8 @@ pub fn deliver(thread: &Thread, frame: &mut Frame, extended_state: &[u8], fault:
 }
 
 /// The signal strikes again, with its default action, as the frame is loaded. A core file shows the guest's state.
-fn die(info: &Info, frame: &mut Frame) {
+fn die(thread: &Thread, info: &Info, is_forced: bool, frame: &mut Frame) {
+    steps::tell_signal(thread, info, is_forced);
     signal::change_mask(k::SIG_SETMASK, SignalSet::ALL);
     let _ = signal::swap_action(info.signal, Some(&Action::default()));
     signal::queue(info);
@@ -115,6 +118,7 @@ fn enter_handler(
         trace.write(frame.get(Gpr::RSP), Tag::plain(Kind::Interrupted));
         space::lock().record_arrival(trace, Kind::Call, GuestAddress(action.handler), frame_at);
     }
+    transitions::enter_handler(thread, frame_at + offset_of!(HandlerFrame, context) as u64);
     frame.set(Gpr::RSP, frame_at);
     frame.set(Gpr::RAX, 0);
     frame.set(Gpr::RDI, info.signal.into());

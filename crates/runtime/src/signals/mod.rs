@@ -14,6 +14,7 @@ mod state;
 pub use actions::Actions;
 pub use arrival::arrived;
 pub use calls::{sigaction, sigaltstack, sigprocmask, sigreturn};
+pub use delivery::RESUME_FLAG;
 pub use exception::Exception;
 pub use state::ThreadSignals;
 

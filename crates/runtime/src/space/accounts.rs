@@ -2,11 +2,11 @@
 
 use super::{Mappings, Space};
 use crate::cache::Position;
-use crate::journal;
 use crate::layout::SPARE_COUNTERS;
 use crate::os::{guest, sys};
 use crate::thread::Thread;
 use crate::trace::{self, Trace};
+use crate::{journal, steps, transitions};
 use abacist_protocol::record::{Code, Part, SlabClosed, SlabOpened, Span};
 use abacist_protocol::store::{CounterId, SlabId};
 use abacist_protocol::trace::{Kind, Tag};
@@ -134,6 +134,7 @@ impl Space {
             account.id.set(slab.0);
         }
         account.slab.set(Some((slab, self.generation)));
+        transitions::keep_up(thread, self.generation);
         journal.look_for_supervisor(thread.store());
         journal.show(&thread.block.counters, thread.store(), slab.offset());
         let image = thread.process.image.load(Relaxed);
@@ -174,6 +175,7 @@ impl Space {
 
     /// Puts the counts right for a visitor that leaves its block at `position`.
     pub fn cut_block_short(&mut self, thread: &Thread, position: &Position) {
+        transitions::cut_block_short(thread, position);
         if let Some((span, times)) = position.point.correction(position.block) {
             add(thread, self.counters.part(position.counter, span), times);
             let start = usize::from(position.block.start + span.start);
@@ -204,7 +206,9 @@ impl Space {
         if self.current_slab(thread).is_none() {
             self.open_slab(thread);
         }
-        add_to(trace::total(thread), -(self.translator.count_instructions(code) as i64));
+        let instructions = self.translator.count_instructions(code);
+        add_to(trace::total(thread), -(instructions as i64));
+        steps::retract(thread, instructions);
         add(thread, counter, -1);
     }
 }

@@ -23,6 +23,8 @@ pub struct Route<'a> {
     pub exit: Option<ExitId>,
     /// In a traced run, the function at the address.
     pub function: Option<&'a Function>,
+    /// Whether it leads to a [`Step`](crate::steps::Step).
+    pub is_step: bool,
 }
 
 impl Space {
@@ -80,7 +82,7 @@ impl Space {
         in_place.unwrap_or_else(|| self.cache.next_address(route.arrival))
     }
 
-    fn translate(&mut self, route: Route) -> Result<Entry, Exception> {
+    pub(super) fn translate(&mut self, route: Route) -> Result<Entry, Exception> {
         let (len, checked) = self.window(route.address)?;
         let mut outcome = self.translate_window(route, len, checked)?;
         if matches!(outcome, Err(Untranslatable::Truncated)) && len < LONGEST_INSTRUCTION {
@@ -136,6 +138,7 @@ impl Space {
             reads_have_effects: self.has_device,
             pretence: self.processor.pretence,
             arrival,
+            is_step: route.is_step,
             function,
             at: self.place_for(route),
             literals_at: self.cache.next_literal(),
@@ -150,6 +153,9 @@ impl Space {
         let spans = region.blocks.iter().map(|block| block.source);
         let source = &source[..region.source_len.into()];
         self.counters.define_code(&self.mappings, self.generation, address, spans, source);
+        if route.is_step {
+            self.steps.examine(source, address);
+        }
         Ok(Ok(self.cache.place(&request, region)))
     }
 }

@@ -18,11 +18,13 @@ pub struct Mapping {
     pub file: Option<(Arc<Module>, FileOffset)>,
     /// Its contents can change in ways that write protection would not reveal, or it must stay writable.
     pub volatile: bool,
+    /// It may notice being read.
+    pub is_device: bool,
 }
 
 impl Mapping {
     pub fn anonymous(len: u64, protection: u32) -> Self {
-        Self { len, protection, file: None, volatile: false }
+        Self { len, protection, file: None, volatile: false, is_device: false }
     }
 
     pub fn is_executable(&self) -> bool {

@@ -5,6 +5,7 @@ mod fetch;
 mod mappings;
 mod module;
 mod reserved;
+mod steps;
 mod watch;
 
 pub use accounts::Account;
@@ -31,6 +32,7 @@ use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 use lock_api::MutexGuard;
+use steps::Steps;
 use watch::Watch;
 
 pub type Guard = MappedGuard<Space>;
@@ -49,6 +51,7 @@ pub struct Space {
     pub processor: Processor,
     translator: Translator,
     watch: Watch,
+    steps: Steps,
     counters: Counters,
     has_device: bool,
     /// How many threads may be in the cache.
@@ -72,6 +75,7 @@ pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u3
         scopes: Scopes::default(),
         processor,
         watch: Watch::default(),
+        steps: Steps::default(),
         counters: Counters::new(counters),
         has_device: false,
         visitors: 0,
@@ -109,6 +113,7 @@ pub fn flush(mut space: Guard, thread: &Thread) -> Guard {
     if core::mem::take(&mut space.draining) {
         space.cache.clear();
         space.counters.clear();
+        space.steps.clear();
         space.generation += 1;
         journal::lock().flush(thread.store());
     }

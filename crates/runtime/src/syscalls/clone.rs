@@ -152,6 +152,7 @@ fn bequeath(request: &Request) -> Heritage {
     Heritage {
         pc: parent.pc.get(),
         guest_gs: parent.slots().guest_gs.load(Relaxed),
+        upper_halves: (parent.upper_halves.borrow().clone(), parent.slots().upper_halves.load(Relaxed)),
         scope: parent.scope.borrow().for_child(request.stack_pointer == 0),
         signals,
         trace: request.announce_trace(),

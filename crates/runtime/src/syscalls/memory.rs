@@ -66,6 +66,7 @@ fn sparing_engine<'a>(
 fn back_with_file(mapping: &mut Mapping, fd: Fd, offset: u64, neighbour: Option<Mapping>) {
     let Ok(status) = fd.status() else { return };
     if mapping.volatile && (!status.is_regular() || fd.is_in_sysfs()) {
+        mapping.is_device = true;
         space::lock().expect_device();
     }
     if !status.is_regular() {

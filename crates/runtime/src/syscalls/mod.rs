@@ -22,12 +22,13 @@ use crate::os::{Errno, gate, guest};
 use crate::thread::Thread;
 use crate::{fatal, signals};
 use abacist_protocol::GuestAddress;
+use abacist_x86::region::{LEGACY_ARGUMENTS, SYSCALL_ARGUMENTS};
 use abacist_x86::slots::Gpr;
 use linux_raw_sys::general as k;
 
 /// `None` means that the call was not started, because a signal is waiting.
 pub fn perform(thread: &Thread, context: &mut Context) -> Option<()> {
-    let arguments = [Gpr::RDI, Gpr::RSI, Gpr::RDX, Gpr::R10, Gpr::R8, Gpr::R9].map(|register| context[register]);
+    let arguments = SYSCALL_ARGUMENTS.map(|register| context[register]);
     let call = Call { thread, number: context[Gpr::RAX] as u32, arguments, context };
     let mut stack_pointer = context[Gpr::RSP];
     let result = match route(&call, &mut stack_pointer) {
@@ -114,7 +115,7 @@ pub fn perform_legacy(context: &mut Context) -> Option<()> {
     if [&PROCESS[..], &SIGNAL, &MEMORY].iter().any(|numbers| numbers.contains(&number)) {
         fatal::unsupported("makes a process, signal or memory system call through `int 0x80`");
     }
-    let arguments = [Gpr::RBX, Gpr::RCX, Gpr::RDX, Gpr::RSI, Gpr::RDI, Gpr::RBP].map(|register| context[register]);
+    let arguments = LEGACY_ARGUMENTS.map(|register| context[register]);
     context[Gpr::RAX] = gate::pass_legacy(number.into(), &arguments)?;
     Some(())
 }

@@ -104,13 +104,30 @@ impl<'a> Trace<'a> {
     }
 
     pub fn write(self, value: u64, tag: Tag) {
-        let cursor = field!(self, cursor).load(Relaxed);
-        let cursor = self.turn_chunk_at(cursor).unwrap_or(cursor);
-        let (chunk, offset) = ((cursor - self.ring.start) / CHUNK_STRIDE, (cursor - self.ring.start) % CHUNK_STRIDE);
-        let words = &self.ring.chunks[chunk as usize].words()[offset as usize / 8..];
-        let event = Event::new(field!(self, total).load(Relaxed), value, tag);
-        words.iter().zip(event.0).for_each(|(word, value)| word.store(value, Relaxed));
-        field!(self, cursor).store(cursor + size_of::<Event>() as u64, Release);
+        self.write_all(&[Event::new(field!(self, total).load(Relaxed), value, tag)]);
+    }
+
+    #[inline]
+    pub fn write_all(self, events: &[Event]) {
+        let (mut values, cursor): (&[u64], _) = (bytemuck::cast_slice(events), field!(self, cursor));
+        while !values.is_empty() {
+            let at = cursor.load(Relaxed);
+            let (chunk, offset) = ((at - self.ring.start) / CHUNK_STRIDE, (at - self.ring.start) % CHUNK_STRIDE);
+            let room = &self.ring.chunks[chunk as usize].words()[offset as usize / 8..];
+            if room.is_empty() {
+                self.turn_chunk_at(at).expect("the cursor is in the newest chunk");
+                continue;
+            }
+            let (now, later) = values.split_at(values.len().min(room.len()));
+            room.iter().zip(now).for_each(|(word, &value)| word.store(value, Relaxed));
+            cursor.store(at + size_of_val(now) as u64, Release);
+            values = later;
+        }
+    }
+
+    #[inline]
+    pub fn wants_steps(self) -> bool {
+        field!(self, has_enough_steps).load(Relaxed) == 0
     }
 
     /// If `cursor` has run off its chunk, hands that over, and returns the start of the next once it is free.
@@ -122,7 +139,9 @@ impl<'a> Trace<'a> {
         }
         field!(self, produced).swap(produced, SeqCst);
         field!(self, cursor).store(start_of(produced), Release);
-        self.wait_for(field!(self, consumed), |consumed| produced < consumed + CHUNKS);
+        if self.wait_for(field!(self, consumed), |consumed| produced < consumed + CHUNKS).is_none() {
+            field!(self, has_enough_steps).store(1, Relaxed);
+        }
         Some(start_of(produced))
     }
 
