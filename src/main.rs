@@ -13,6 +13,8 @@ type Command = (&'static str, &'static str, fn(Vec<OsString>) -> Outcome);
 const COMMANDS: &[Command] = &[
     ("count", "Count a program's instructions, in total and by function", abacist_supervisor::count),
     ("profile", "Record who called whom, how often, and at what cost", abacist_supervisor::profile),
+    ("trace", "Show what each instruction did to registers and memory", abacist_supervisor::trace),
+    ("transitions", "Find where AVX and legacy SSE code collide", abacist_supervisor::transitions),
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
     ("sample", "Find where the time goes, by sampling whole stacks", abacist_sample::run),

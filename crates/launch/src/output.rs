@@ -63,6 +63,19 @@ impl Output {
         Self { keeps_old: true, ..self }
     }
 
+    /// For a result that is written while the program runs, so that a file grows where it is.
+    pub fn open(&self) -> Result<File> {
+        match &self.target {
+            Target::Stream(stream) => stream.try_clone(),
+            Target::File(path) => File::create(path),
+        }
+        .map_err(|cause| self.failure(cause))
+    }
+
+    pub fn failure(&self, cause: io::Error) -> Error {
+        Error::Unwritable { path: self.name.clone(), cause }
+    }
+
     pub fn write(&self, contents: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
         let fill = |file: &File| {
             let mut out = BufWriter::with_capacity(64 << 10, file);
@@ -85,7 +98,7 @@ impl Output {
                 draft.persist(path).map(drop).map_err(|failure| failure.error)
             }),
         };
-        written.map_err(|cause| Error::Unwritable { path: self.name.clone(), cause })
+        written.map_err(|cause| self.failure(cause))
     }
 }
 

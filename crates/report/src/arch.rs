@@ -22,8 +22,11 @@ pub struct Instruction {
     pub target: Option<FunctionId>,
 }
 
-impl<'a> Disassembler<'a> {
-    pub fn new(recording: &'a Recording) -> Self {
+/// Writes instructions as all of abacist does.
+pub struct Syntax(IntelFormatter);
+
+impl Default for Syntax {
+    fn default() -> Self {
         let mut formatter = IntelFormatter::new();
         let options = formatter.options_mut();
         options.set_hex_prefix("0x");
@@ -33,9 +36,24 @@ impl<'a> Disassembler<'a> {
         options.set_show_branch_size(false);
         options.set_space_after_operand_separator(true);
         options.set_first_operand_char_index(7);
+        Self(formatter)
+    }
+}
+
+impl Syntax {
+    /// Of the instruction that `code` starts with.
+    pub fn text(&mut self, code: &[u8], address: u64) -> String {
+        let mut text = String::new();
+        self.0.format(&Decoder::with_ip(64, code, address, DecoderOptions::NONE).decode(), &mut text);
+        text
+    }
+}
+
+impl<'a> Disassembler<'a> {
+    pub fn new(recording: &'a Recording) -> Self {
         let functions = recording.catalog.functions.iter();
         let starts = functions.filter_map(|(id, function)| Some(((function.object, function.address?), id)));
-        Self { recording, formatter, starts: starts.collect() }
+        Self { recording, formatter: Syntax::default().0, starts: starts.collect() }
     }
 
     /// `sites` are in order of address.

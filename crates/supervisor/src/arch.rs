@@ -1,9 +1,14 @@
 //! All that the supervisor knows about the processor: what code costs, and what the host can run.
 
 use crate::os;
-use abacist_x86::classify::{Classifier, Traits};
 use abacist_x86::cpu::Features;
+pub use abacist_x86::classify::first_instruction;
+use abacist_x86::classify::{Classifier, Traits};
+pub use abacist_x86::scope::{LONGEST_MARK, may_start_mark};
+pub use abacist_x86::transitions::legacy_run;
+use abacist_x86::effects::Register;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 pub const HAS_ENGINE: bool = cfg!(target_arch = "x86_64");
 
@@ -36,6 +41,19 @@ impl Cost {
         self.loads += u16::from(instruction.load);
         self.stores += u16::from(instruction.store);
     }
+}
+
+/// By the number that events have for it.
+#[inline]
+pub fn register_name(number: u8) -> &'static str {
+    static NAMES: LazyLock<Vec<String>> =
+        LazyLock::new(|| Register::values().map(|register| format!("{register:?}").to_lowercase()).collect());
+    NAMES.get(usize::from(number)).map_or("?", String::as_str)
+}
+
+/// Whether a source file is a compiler's wrapping of single instructions, whose lines tell nothing.
+pub fn defines_intrinsics(path: &str) -> bool {
+    path.ends_with("intrin.h") || path.contains("/core_arch/src/")
 }
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use abacist_x86::cpu::Model;
 use clap::{Args, Parser};
 use std::ffi::OsString;
 
-const EPILOGUE: &str = "\
+pub const EPILOGUE: &str = "\
 Threads and child processes are followed and summed. The report goes to
 standard error when PROGRAM ends.
 
@@ -79,6 +79,10 @@ pub struct EngineOptions {
     #[arg(long, hide = true)]
     pub generic_templates: bool,
 
+    /// How many instructions each thread runs before it is traced.
+    #[arg(skip)]
+    pub skip: u64,
+
     /// The program to run, and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
@@ -93,6 +97,7 @@ impl EngineOptions {
             generic_templates,
             watches,
             scope,
+            skip: self.skip,
             ..Settings::default()
         }
     }

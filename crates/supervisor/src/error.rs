@@ -78,6 +78,9 @@ pub enum Error {
     )]
     NamedGoFunction,
 
+    #[error("there is no thread {number}: the run had {threads}\nhelp: threads are numbered from 1, as they begin")]
+    NoSuchThread { number: u64, threads: u64 },
+
     #[error(transparent)]
     Launch(#[from] abacist_launch::Error),
 }

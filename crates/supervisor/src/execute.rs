@@ -37,6 +37,9 @@ pub fn execute(
     let conditions = Conditions::new(options)?;
     let mut settings = conditions.apply_to(options.settings());
     settings.watches = settings.watches.with(watches);
+    if settings.skip > 0 {
+        settings.watches = settings.watches.with(Watches::SKIPPING).with(Watches::TOTAL);
+    }
     let store = Store::create(settings)?;
     let mut job = launch::start(&store, &program, &options.command)?;
     let mut streams = Streams::new(Functions::new(&options.scope), readers);

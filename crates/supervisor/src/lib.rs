@@ -16,12 +16,15 @@ mod execute;
 mod fixtures;
 mod launch;
 mod os;
+mod places;
 mod profile;
 mod record;
 mod report;
 mod scope;
 mod store;
 mod streams;
+pub mod trace;
+pub mod transitions;
 
 pub use collect::Totals;
 pub use count::Counted;
@@ -38,6 +41,16 @@ pub fn count(arguments: Vec<OsString>) -> Outcome {
 /// `abacist profile`.
 pub fn profile(arguments: Vec<OsString>) -> Outcome {
     profile::run(&parse(arguments)?)
+}
+
+/// `abacist trace`.
+pub fn trace(arguments: Vec<OsString>) -> Outcome {
+    Ok(trace::run(&parse(arguments)?)?)
+}
+
+/// `abacist transitions`.
+pub fn transitions(arguments: Vec<OsString>) -> Outcome {
+    Ok(transitions::run(&parse(arguments)?)?)
 }
 
 /// Runs a program under the engine, and reports nothing.

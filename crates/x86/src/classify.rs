@@ -48,6 +48,11 @@ impl Classifier {
     }
 }
 
+pub fn first_instruction(code: &[u8]) -> Option<&[u8]> {
+    let instruction = Decoder::new(64, code, DecoderOptions::NONE).decode();
+    (!instruction.is_invalid()).then(|| &code[..instruction.len()])
+}
+
 #[inline]
 pub(crate) fn has_memory_operand(instruction: &Instruction) -> bool {
     // Operands that an instruction lacks read as registers.

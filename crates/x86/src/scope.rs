@@ -43,6 +43,14 @@ impl Mark {
     }
 }
 
+/// No mark has more instructions before its last.
+pub const LONGEST_MARK: usize = 4;
+
+/// Whether an instruction is one that marks have before their last.
+pub fn may_start_mark(instruction: &[u8]) -> bool {
+    matches!(instruction, [0xbb, _, _, _, _]) || REQUEST_PREAMBLE.chunks(4).any(|rotation| rotation == instruction)
+}
+
 /// A mark is noticed by its last instruction alone, since a region may start in the middle of one.
 #[inline]
 pub(crate) fn service(instruction: &[u8], watches: Watches) -> Option<Service> {

@@ -96,7 +96,6 @@ impl Blocks {
     }
 
     /// The bytes that a counter counts, and their block unless that is not kept.
-    #[allow(dead_code, reason = "for readers of traces")]
     pub fn describe<'a>(&'a self, counted: &'a Counted) -> (&'a [u8], Option<&'a Block>) {
         match counted {
             Counted::Jit(block) => (&block.code, None),

@@ -12,7 +12,7 @@ mod shared_vec;
 #[cfg(test)]
 mod tests;
 
-pub use blocks::{Block, Blocks, MOST_JIT_BLOCKS, ModuleId};
+pub use blocks::{Block, Blocks, Counted, MOST_JIT_BLOCKS, ModuleId};
 pub use code_table::CodeTable;
 pub use ledger::Sum;
 #[cfg(test)]

@@ -5,6 +5,7 @@ use crate::collect::Totals;
 use crate::launch::describe_obstacle;
 use abacist_launch::Ending;
 use serde::Serialize;
+use serde_json::Value;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -14,7 +15,7 @@ const SCHEMA: u32 = 1;
 #[derive(Serialize)]
 struct Document<'a> {
     schema: u32,
-    totals: Option<Totals>,
+    totals: Option<Extended<Totals>>,
     exit_status: u8,
     signal: Option<i32>,
     functions: Vec<Function<'a>>,
@@ -25,6 +26,15 @@ struct Document<'a> {
     unfollowed: Vec<Unfollowed<'a>>,
     notes: &'a BTreeSet<String>,
     conditions: &'a BTreeMap<String, String>,
+}
+
+/// `more` is an object, or null.
+#[derive(Serialize)]
+struct Extended<T> {
+    #[serde(flatten)]
+    common: T,
+    #[serde(flatten)]
+    more: Value,
 }
 
 #[derive(Serialize)]
@@ -58,6 +68,11 @@ struct Unfollowed<'a> {
 
 /// Bytes that are not UTF-8 become U+FFFD.
 pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    extended_json(report, Value::Null, Value::Null, out)
+}
+
+/// With the keys of `more_totals` among the totals, and those of `more` at the end.
+pub fn extended_json(report: &Report, more_totals: Value, more: Value, out: &mut impl Write) -> io::Result<()> {
     let run = &report.run;
     let functions = report.functions.iter().map(|function| Function {
         name: function.name.to_string(),
@@ -82,7 +97,7 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
         .map(|program| Unfollowed { path: program.path.to_string_lossy(), reason: describe_obstacle(program.reason) });
     let document = Document {
         schema: SCHEMA,
-        totals: run.totals,
+        totals: run.totals.map(|common| Extended { common, more: more_totals }),
         exit_status: report.ending.exit_status(),
         signal: match report.ending {
             Ending::Killed(signal) => Some(signal.0),
@@ -96,6 +111,6 @@ pub fn json(report: &Report, out: &mut impl Write) -> io::Result<()> {
         notes: &run.notes,
         conditions: &run.conditions,
     };
-    serde_json::to_writer_pretty(&mut *out, &document)?;
+    serde_json::to_writer_pretty(&mut *out, &Extended { common: document, more })?;
     out.write_all(b"\n")
 }

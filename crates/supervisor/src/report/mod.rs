@@ -6,9 +6,9 @@ mod progress;
 mod tests;
 mod text;
 
-pub use json::json;
+pub use json::{extended_json, json};
 pub use progress::Progress;
-pub use text::{notes, text, unfollowed};
+pub use text::{Page, notes, text, unfollowed};
 
 use crate::attribute::Function;
 use crate::collect::Run;

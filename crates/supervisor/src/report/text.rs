@@ -19,9 +19,7 @@ const ROW_OVERHEAD: usize = "  ".len() + "  100.0%  ".len();
 
 /// Shows the `top` largest functions and processes.
 pub fn text(report: &Report, top: usize) -> String {
-    let total = report.run.totals.map_or(0, |totals| totals.instructions);
-    let mut page = Page { text: String::new(), total, figure_columns: grouped(total).len().max(FIGURE_HEADING.len()) };
-    page.section(&fit::cut_end(&format!("abacist count: {}", command_line(report.command)), COLUMNS));
+    let mut page = Page::new("count", report);
     if let Some(totals) = report.run.totals {
         page.totals(totals);
     }
@@ -34,19 +32,41 @@ pub fn text(report: &Report, top: usize) -> String {
     if report.per_thread && !report.run.threads.is_empty() {
         page.threads(&report.run);
     }
-    page.list("Not counted, because they ran natively:", unfollowed(&report.run), top.max(1));
-    page.list("Notes:", notes(report), usize::MAX);
-    page.text
+    page.conclude(report, top)
 }
 
-struct Page {
+pub struct Page {
     text: String,
     total: u64,
     figure_columns: usize,
 }
 
 impl Page {
-    fn line(&mut self, line: &str) {
+    /// Starts with the title.
+    pub fn new(tool: &str, report: &Report) -> Self {
+        let total = report.run.totals.map_or(0, |totals| totals.instructions);
+        let figure_columns = grouped(total).len().max(FIGURE_HEADING.len());
+        let mut page = Self { text: String::new(), total, figure_columns };
+        page.section(&fit::cut_end(&format!("abacist {tool}: {}", command_line(report.command)), COLUMNS));
+        page
+    }
+
+    /// Ends with what every report must say.
+    pub fn conclude(mut self, report: &Report, top: usize) -> String {
+        self.list("Not counted, because they ran natively:", unfollowed(&report.run), top.max(1));
+        self.list("Notes:", notes(report), usize::MAX);
+        self.text
+    }
+
+    pub fn figure(&mut self, figure: Option<u64>, rest: &str) {
+        self.line(&format!("  {:>1$}  {rest}", figure.map(grouped).unwrap_or_default(), self.figure_columns));
+    }
+
+    pub fn room_after_figure(&self) -> usize {
+        COLUMNS - self.figure_columns - 2 * "  ".len()
+    }
+
+    pub fn line(&mut self, line: &str) {
         self.text.extend([line.trim_end(), "\n"]);
     }
 
@@ -86,7 +106,7 @@ impl Page {
             (totals.loads, "loads"),
             (totals.stores, "stores"),
         ] {
-            self.line(&format!("  {:>1$}  {label:<20}  exact", grouped(figure), self.figure_columns));
+            self.figure(Some(figure), &format!("{label:<20}  exact"));
         }
     }
 

@@ -16,12 +16,11 @@ use abacist_protocol::trace::{Event, Kind};
 use bytemuck::Zeroable;
 use foldhash::HashSet;
 use ring::Ring;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 /// A thread, as it stands before the events at hand.
-#[allow(dead_code, reason = "for readers of traces")]
 pub struct Stream {
     /// Also the thread's id in the [`Run`](crate::collect::Run).
     pub id: u64,
@@ -34,10 +33,11 @@ pub struct Stream {
     /// Threads with one journal mean the same by a counter.
     pub journal: JournalId,
     pub code: Rc<RefCell<CodeTable>>,
+    /// A reader sets it, to let the thread run on without writing its steps.
+    pub has_enough_steps: Cell<bool>,
 }
 
 /// What is known of the run's code so far, which covers all events at hand.
-#[allow(dead_code, reason = "for readers of traces")]
 pub struct Knowledge<'a> {
     pub blocks: &'a Blocks,
     pub attribution: &'a mut Attribution,
@@ -61,6 +61,14 @@ struct Open {
     later_code: VecDeque<(JournalId, Rc<RefCell<CodeTable>>)>,
     has_started: bool,
     is_closed: bool,
+}
+
+impl Open {
+    fn pass_on_wishes(&self) {
+        if self.stream.has_enough_steps.take() {
+            self.ring.stop_steps();
+        }
+    }
 }
 
 pub struct Streams<'a> {
@@ -108,11 +116,13 @@ impl<'a> Streams<'a> {
                 was_busy |= self.read(&mut trace, collector.blocks(), attribution)?;
             }
             if !(trace.has_started && (is_last || trace.is_closed)) {
+                trace.pass_on_wishes();
                 self.open.insert(id, trace);
                 continue;
             }
             let total = trace.ring.final_total();
             self.readers.iter_mut().try_for_each(|reader| reader.finish(&trace.stream, total))?;
+            trace.pass_on_wishes();
             if trace.is_closed {
                 collector.store().release_slab(SlabId(id));
             }
@@ -123,8 +133,8 @@ impl<'a> Streams<'a> {
     fn take_in(&mut self, news: News, collector: &Collector, attribution: &mut Attribution) -> Result<()> {
         match news {
             News::Opened { record: TraceOpened { trace, parent, tid, .. }, pid } => {
-                let (journal, code) = (JournalId::ROOT, Rc::default());
-                let stream = Stream { id: trace.0, parent: parent.0, pid, tid, is_counting: true, journal, code };
+                let (journal, (code, has_enough_steps)) = (JournalId::ROOT, Default::default());
+                let stream = Stream { id: trace.0, parent: parent.0, pid, tid, is_counting: true, journal, code, has_enough_steps };
                 let (ring, later_code) = (Ring::open(collector.store(), trace)?, VecDeque::new());
                 self.open
                     .insert(trace.0, Open { stream, ring, end: 0, later_code, has_started: false, is_closed: false });

@@ -41,6 +41,10 @@ impl Ring {
         self.field(offset_of!(TraceHeader, answer)).store(answer, Release);
     }
 
+    pub fn stop_steps(&self) {
+        self.field(offset_of!(TraceHeader, has_enough_steps)).store(1, Relaxed);
+    }
+
     /// How far there are events to read.
     pub fn end(&self, has_ended: bool) -> Result<u64> {
         let [produced, settled] = [offset_of!(TraceHeader, produced), offset_of!(TraceHeader, settled)]
