@@ -69,11 +69,11 @@ impl Watches {
     /// Keeps the thread's [running total](crate::trace::TraceHeader::total), as [`Self::CALLS`] does too.
     pub const TOTAL: Self = Self(1 << 3);
     /// Writes [what each instruction did](crate::steps), while the thread is in scope.
-    pub const STEPS: Self = Self(1 << 16);
+    pub const STEPS: Self = Self(1 << 24);
     /// Counts down blocks, to start the steps in time. It needs [`Self::TOTAL`].
-    pub const SKIPPING: Self = Self(1 << 17);
+    pub const SKIPPING: Self = Self(1 << 25);
     /// Writes an event where [AVX and legacy SSE code meet](crate::transitions).
-    pub const TRANSITIONS: Self = Self(1 << 18);
+    pub const TRANSITIONS: Self = Self(1 << 26);
 
     /// With any of these, the engine asks for each module's functions.
     pub const FUNCTIONS: Self = Self::CALLS.with(Self::NAMED_FUNCTIONS);
