@@ -20,8 +20,9 @@ const FLAGS: usize = 17;
 const RESUME_FLAG: u64 = 1 << 16;
 
 pub fn trials() -> Vec<Trial> {
-    let in_each_mode =
-        |program: &Program| Mode::TEMPLATES.map(|mode| program.trial(mode.name, move |p| states_are_native(p, mode)));
+    let in_each_mode = |program: &Program| {
+        Mode::TEMPLATES.map(|mode| program.trial(mode.name, move |p| drop(states_are_native(p, mode))))
+    };
     let programs = Program::all_in("interrupted");
     let oracles = programs.iter().map(|program| program.trial("oracle", header_matches_one_stepped_round));
     programs.iter().flat_map(in_each_mode).chain(oracles).collect()
@@ -58,7 +59,8 @@ fn interrupt(job: Job) -> Run {
     Run { outcome, signals, rounds: records.len() as u64 - signals, records }
 }
 
-fn states_are_native(program: &Program, mode: Mode) {
+/// Returns the report, and how many rounds ran.
+pub fn states_are_native(program: &Program, mode: Mode) -> (serde_json::Value, u64) {
     let cost = |key| cost(program, key);
     let native = interrupt(program.job());
     assert!(native.signals >= cost("per_round"), "only {} native instructions got a signal", native.signals);
@@ -71,6 +73,7 @@ fn states_are_native(program: &Program, mode: Mode) {
     }
     let expected = cost("once") + counted.rounds * cost("per_round") + counted.signals * cost("per_signal");
     assert_eq!(count.report(&counted.outcome).instructions(), expected, "with {} signals", counted.signals);
+    (count.json(&counted.outcome), counted.rounds)
 }
 
 fn difference(found: &Record, native: &[Record]) -> String {

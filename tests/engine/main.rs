@@ -16,8 +16,11 @@ mod real_programs;
 mod regions;
 mod sandbox;
 mod suites;
+mod trace;
+mod transitions;
 mod transparency;
 mod unfollowed;
+mod watched;
 
 use libtest_mimic::Arguments;
 use std::process::ExitCode;
@@ -32,6 +35,9 @@ fn main() -> ExitCode {
         profile::trials,
         regions::trials,
         models::trials,
+        trace::trials,
+        transitions::trials,
+        watched::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

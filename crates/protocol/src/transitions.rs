@@ -84,7 +84,8 @@ impl Meeting {
 
     #[inline]
     pub fn parse(event: Event) -> Option<Self> {
-        let cause = [Cause::LegacyRun, Cause::AvxRun, Cause::Cut].into_iter().find(|cause| cause.tag() == event.tag())?;
+        let cause =
+            [Cause::LegacyRun, Cause::AvxRun, Cause::Cut].into_iter().find(|cause| cause.tag() == event.tag())?;
         Some(Self { before: State::from_word(event.0[0]), site: Site(event.0[1] as u32), cause })
     }
 }

@@ -4,9 +4,9 @@ use crate::os;
 use abacist_x86::cpu::Features;
 pub use abacist_x86::classify::first_instruction;
 use abacist_x86::classify::{Classifier, Traits};
+use abacist_x86::effects::Register;
 pub use abacist_x86::scope::{LONGEST_MARK, may_start_mark};
 pub use abacist_x86::transitions::legacy_run;
-use abacist_x86::effects::Register;
 use std::ops::Range;
 use std::sync::LazyLock;
 

@@ -49,9 +49,10 @@ pub struct Generator {
 
 impl Generator {
     /// Defines `body`, `data` and `constants`. The cost is that of a call's way through `body`.
-    pub fn program(seed: u64, checkpoint_cost: u64) -> Code {
+    pub fn program(seed: u64, checkpoint_cost: u64, uses_extension: impl Fn(&str) -> bool) -> Code {
         let operands = Operands(fastrand::Rng::with_seed(seed));
-        let mut generator = Self { operands, templates: host_templates(), callees: vec![], checkpoint_cost, labels: 0 };
+        let mut generator =
+            Self { operands, templates: host_templates(uses_extension), callees: vec![], checkpoint_cost, labels: 0 };
         let mut program = Code::default();
         for _ in 0..FUNCTIONS {
             program.append(&generator.function(), 0);

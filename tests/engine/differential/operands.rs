@@ -11,9 +11,13 @@ const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s",
 pub const AREA_BYTES: usize = 1024;
 
 /// The lines whose extension the host has.
-pub fn host_templates() -> Vec<&'static str> {
+pub fn host_templates(is_wanted: impl Fn(&str) -> bool) -> Vec<&'static str> {
     let lines = include_str!("instructions.txt").lines().filter(|line| !line.starts_with('#'));
-    lines.filter_map(|line| line.split_once(' ')).filter(|(flag, _)| host_has(flag)).map(|(_, rest)| rest).collect()
+    lines
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(flag, _)| host_has(flag) && is_wanted(flag))
+        .map(|(_, rest)| rest)
+        .collect()
 }
 
 pub struct Operands(pub fastrand::Rng);

@@ -3,6 +3,7 @@
 use super::process::{Job, Outcome};
 use super::scratch::Scratch;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -19,19 +20,25 @@ pub fn abacist() -> PathBuf {
 pub struct Mode {
     pub name: &'static str,
     flags: &'static [&'static str],
-    /// The command is `profile`.
-    traces: bool,
+    command: &'static str,
 }
 
 impl Mode {
-    pub const DEFAULT: Self = Self { name: "default", flags: &[], traces: false };
-    pub const GENERIC: Self = Self { name: "generic", flags: &["--generic-templates"], traces: false };
-    pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"], traces: false };
-    pub const PROFILE: Self = Self { name: "profile", flags: &[], traces: true };
+    pub const DEFAULT: Self = Self { name: "default", flags: &[], command: "count" };
+    pub const GENERIC: Self = Self { name: "generic", flags: &["--generic-templates"], command: "count" };
+    pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"], command: "count" };
+    pub const PROFILE: Self = Self { name: "profile", flags: &[], command: "profile" };
     pub const CRAMPED_PROFILE: Self = Self {
         name: "cramped_profile",
         flags: &["--generic-templates", "--cache-bytes", "262144", "--max-contexts", "8"],
-        traces: true,
+        command: "profile",
+    };
+    pub const TRANSITIONS: Self = Self { name: "transitions", flags: &[], command: "transitions" };
+    pub const TRACE: Self = Self { name: "trace", flags: &["-o", "/dev/null", "--limit", "3000000"], command: "trace" };
+    pub const CRAMPED_TRACE: Self = Self {
+        name: "cramped_trace",
+        flags: &["-o", "/dev/null", "--generic-templates", "--cache-bytes", "262144", "--skip=2000", "--limit=9000"],
+        command: "trace",
     };
     pub const TEMPLATES: [Self; 3] = [Self::DEFAULT, Self::GENERIC, Self::PROFILE];
     pub const ALL: [Self; 4] = [Self::DEFAULT, Self::GENERIC, Self::SMALL_CACHE, Self::CRAMPED_PROFILE];
@@ -71,17 +78,22 @@ impl Count {
     }
 
     pub fn wrap(&self, job: Job) -> Job {
-        let command = match self.mode.traces {
-            true => Job::new(&self.executable).args(["profile", "--no-source", "-o"]).arg(self.recording_path()),
-            false => Job::new(&self.executable).args(["count", "--per-thread"]),
+        let command = match self.mode.command {
+            "profile" => Job::new(&self.executable).args(["profile", "--no-source", "-o"]).arg(self.recording_path()),
+            "count" => Job::new(&self.executable).args(["count", "--per-thread"]),
+            other => Job::new(&self.executable).arg(other),
         };
         job.under(&command.arg("--json").arg(self.report_path()).args(self.mode.flags).args(&self.options).arg("--"))
     }
 
+    pub fn json<T: DeserializeOwned>(&self, outcome: &Outcome) -> T {
+        let json = std::fs::read(self.report_path()).unwrap_or_else(|error| panic!("no report: {error}\n{outcome}"));
+        serde_json::from_slice(&json).unwrap_or_else(|error| panic!("bad report: {error}"))
+    }
+
     /// Reads the report, and checks what holds for every report.
     pub fn report(&self, outcome: &Outcome) -> Report {
-        let json = std::fs::read(self.report_path()).unwrap_or_else(|error| panic!("no report: {error}\n{outcome}"));
-        let report: Report = serde_json::from_slice(&json).unwrap_or_else(|error| panic!("bad report: {error}"));
+        let report: Report = self.json(outcome);
         let total = report.instructions();
         assert_eq!(report.schema, 1);
         let status = report.exit_status.or_else(|| Some(report.runs.first()?.exit_status));
@@ -90,6 +102,9 @@ impl Count {
         assert_eq!(report.processes.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the processes");
         assert_eq!(report.threads.iter().map(|row| row.instructions).sum::<u64>(), total, "sum of the threads");
         assert!(report.functions.is_sorted_by(|a, b| a.instructions >= b.instructions), "functions are not in order");
+        if self.mode.name == Mode::TRACE.name && report.is_whole() {
+            assert_eq!(report.totals["traced"], total, "the lines of the trace");
+        }
         report
     }
 }
@@ -127,6 +142,10 @@ pub struct Report {
     pub unfollowed: Vec<Unfollowed>,
     #[serde(default)]
     runs: Vec<Run>,
+    #[serde(default)]
+    threads_cut_short: u64,
+    #[serde(default)]
+    is_cut_off: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -137,6 +156,12 @@ struct Run {
 impl Report {
     pub fn instructions(&self) -> u64 {
         self.totals["instructions"]
+    }
+
+    /// A thread that another ends may be between running an instruction and telling of it.
+    fn is_whole(&self) -> bool {
+        let is_running = self.processes.iter().any(|process| process.still_running);
+        !self.is_cut_off && self.threads_cut_short == 0 && !is_running && self.threads.len() == self.processes.len()
     }
 
     pub fn function(&self, name: &str) -> u64 {

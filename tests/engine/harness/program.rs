@@ -24,9 +24,11 @@ const KEYS: &[&str] = &[
     "once",
     "options",
     "path",
+    "penalties",
     "per_round",
     "per_signal",
     "processes",
+    "site",
     "status",
     "stores",
     "threads",
@@ -90,6 +92,10 @@ impl Program {
             assert!(KEYS.contains(&key), "{}: unknown key @{key}", program.source.display());
         }
         program
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     fn header(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -134,7 +134,16 @@ impl<'a> Streams<'a> {
         match news {
             News::Opened { record: TraceOpened { trace, parent, tid, .. }, pid } => {
                 let (journal, (code, has_enough_steps)) = (JournalId::ROOT, Default::default());
-                let stream = Stream { id: trace.0, parent: parent.0, pid, tid, is_counting: true, journal, code, has_enough_steps };
+                let stream = Stream {
+                    id: trace.0,
+                    parent: parent.0,
+                    pid,
+                    tid,
+                    is_counting: true,
+                    journal,
+                    code,
+                    has_enough_steps,
+                };
                 let (ring, later_code) = (Ring::open(collector.store(), trace)?, VecDeque::new());
                 self.open
                     .insert(trace.0, Open { stream, ring, end: 0, later_code, has_started: false, is_closed: false });

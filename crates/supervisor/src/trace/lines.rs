@@ -38,7 +38,8 @@ impl Format for Lines {
         push_registers(out, &step.values, step.flags);
         push_accesses(out, &step.values);
         if step.iterations > 0 {
-            let _ = write!(out, " iterations={}{}", step.iterations, if step.is_unfinished { " unfinished" } else { "" });
+            let _ =
+                write!(out, " iterations={}{}", step.iterations, if step.is_unfinished { " unfinished" } else { "" });
         }
         out.push(b'\n');
     }
@@ -50,7 +51,14 @@ impl Format for Lines {
         out.push(b'\n');
     }
 
-    fn signal(&mut self, out: &mut Vec<u8>, who: &Who, signal: Signal, at: Option<GuestAddress>, fault: Option<&Known>) {
+    fn signal(
+        &mut self,
+        out: &mut Vec<u8>,
+        who: &Who,
+        signal: Signal,
+        at: Option<GuestAddress>,
+        fault: Option<&Known>,
+    ) {
         if let Some(known) = fault {
             out.extend([b"# ", &known.text[..], b" faults\n"].concat());
         }

@@ -67,12 +67,14 @@ fn parse_limit(text: &str) -> std::result::Result<u64, &'static str> {
 /// Returns the exit status.
 pub fn run(options: &Options) -> Result<u8> {
     let json = options.json.as_deref().map(Output::prepare).transpose()?;
-    let output = Output::prepare(options.output.as_deref().unwrap_or("/dev/stderr".as_ref()))?;
+    let output = options.output.as_deref().map_or_else(|| Output::inherited(libc::STDERR_FILENO), Output::prepare)?;
     let limit = options.limit.map_or(Limit::Unasked { most_bytes: MOST_BYTES_UNASKED }, Limit::Instructions);
     let chosen = options.thread.iter().map(|number| number - 1).collect();
     let mut tracer = Tracer::new(Lines::default(), Sink::new(output.open()?, limit), chosen);
-    let (engine, mut attribution) = (EngineOptions { skip: options.skip, ..options.engine.clone() }, Attribution::default());
-    let Executed { ending, mut run, blocks, .. } = execute(&engine, Watches::STEPS, &mut attribution, vec![&mut tracer])?;
+    let (engine, mut attribution) =
+        (EngineOptions { skip: options.skip, ..options.engine.clone() }, Attribution::default());
+    let Executed { ending, mut run, blocks, .. } =
+        execute(&engine, Watches::STEPS, &mut attribution, vec![&mut tracer])?;
     if let Some(&number) = options.thread.iter().find(|&&number| number > tracer.threads) {
         return Err(Error::NoSuchThread { number, threads: tracer.threads });
     }
@@ -102,7 +104,9 @@ impl Stop {
         Ok(match self {
             Self::Limit(most) => format!("The trace stopped at its limit of {} instructions.", grouped(most)),
             Self::Terminal(most) => format!("A terminal gets {} instructions; {cure} gives more.", grouped(most)),
-            Self::Bytes(most) => format!("The trace stopped at {} bytes, to spare the disk; {cure} gives more.", grouped(most)),
+            Self::Bytes(most) => {
+                format!("The trace stopped at {} bytes, to spare the disk; {cure} gives more.", grouped(most))
+            }
             Self::Closed => "The trace stopped when its reader had gone.".into(),
             Self::Failed(cause) => return Err(output.failure(cause)),
         })

@@ -11,7 +11,9 @@ const SCREENFULS: u64 = 1000;
 pub enum Limit {
     Instructions(u64),
     /// A file gets no more than this or half the room on its disk, and a terminal only a little.
-    Unasked { most_bytes: u64 },
+    Unasked {
+        most_bytes: u64,
+    },
 }
 
 /// Why a trace is not whole.

@@ -123,7 +123,11 @@ impl<F: Format> Tracer<F> {
         let function = self.functions.get(name.as_str()).cloned().unwrap_or_else(|| name.into());
         self.functions.insert(Rc::clone(&function));
         let text = self.format.prepare(who, place.address, place.code.bytes());
-        Ok(vacancy.insert(Rc::new(Known { text, function, may_be_retracted: arch::may_start_mark(place.code.bytes()) })))
+        Ok(vacancy.insert(Rc::new(Known {
+            text,
+            function,
+            may_be_retracted: arch::may_start_mark(place.code.bytes()),
+        })))
     }
 
     #[inline]

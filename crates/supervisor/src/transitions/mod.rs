@@ -97,7 +97,9 @@ pub fn run(options: &Options) -> Result<u8> {
     if let Some(json) = json {
         let total = |penalty| tally.total(penalty);
         let totals = |model| match model {
-            Model::Sandybridge => json!({"avx_to_sse": total(Penalty::AvxToSse), "sse_to_avx": total(Penalty::SseToAvx)}),
+            Model::Sandybridge => {
+                json!({"avx_to_sse": total(Penalty::AvxToSse), "sse_to_avx": total(Penalty::SseToAvx)})
+            }
             Model::Skylake => json!({"avx_to_sse": total(Penalty::SseWhileDirty), "sse_to_avx": 0}),
         };
         let models = json!({"sandybridge": totals(Model::Sandybridge), "skylake": totals(Model::Skylake)});

@@ -64,5 +64,8 @@ fn instruction(page: &mut Page, label: &str, description: Option<&Description>) 
     let location = fit::cut_middle(&printable(location), WIDEST_LOCATION);
     let room = page.room_after_figure().saturating_sub(LABEL_COLUMNS + "in , ".len() + location.chars().count());
     page.figure(None, &format!("{label}{instruction}"));
-    page.figure(None, &format!("{:LABEL_COLUMNS$}in {}, {location}", "", fit::function_name(&printable(function), room)));
+    page.figure(
+        None,
+        &format!("{:LABEL_COLUMNS$}in {}, {location}", "", fit::function_name(&printable(function), room)),
+    );
 }
