@@ -16,8 +16,8 @@ mod page;
 mod terminal;
 
 pub use analysis::{Filter, Profile, matches_function};
-pub use command::{DEFAULT_RECORDING, load, prepare_output, report};
 pub use arch::Syntax;
+pub use command::{DEFAULT_RECORDING, load, prepare_output, report};
 pub use destinations::{Destinations, RecordingOptions, SourceOption};
 pub use error::{Error, Result};
 pub use export::{FlameGraph, Frame};

@@ -1,9 +1,9 @@
 //! All that the supervisor knows about the processor: what code costs, and what the host can run.
 
 use crate::os;
-use abacist_x86::cpu::Features;
 pub use abacist_x86::classify::first_instruction;
 use abacist_x86::classify::{Classifier, Traits};
+use abacist_x86::cpu::Features;
 use abacist_x86::effects::Register;
 pub use abacist_x86::scope::{LONGEST_MARK, may_start_mark};
 pub use abacist_x86::transitions::legacy_run;
