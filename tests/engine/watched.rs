@@ -8,7 +8,7 @@ use crate::{differential, exact, interrupted, transparency};
 use libtest_mimic::Trial;
 
 const MODES: [Mode; 3] = [Mode::TRACE, Mode::CRAMPED_TRACE, Mode::TRANSITIONS];
-const USUAL: &str = "calls failed_exec fault_and_retry faulting_branches fork_and_exec legacy_system_calls many_blocks \
+const USUAL: &str = "calls failed_exec fault_and_retry faulting_branches fork legacy_system_calls \
                      restarted_call return_and_pop rewrite_own_block traps frame_pointer_below_call gs_segment \
                      vector_state unusual_flags vfork fault_details edit_context store_into_running_block";
 

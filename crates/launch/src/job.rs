@@ -182,6 +182,8 @@ impl Job {
         }
         let is_for_program = match received.signal.0 {
             SIGCHLD => false,
+            // A write of our own has failed.
+            libc::SIGPIPE | libc::SIGXFSZ if received.sender == Some(getpid()) => false,
             // The program signalled its own group, or its parent.
             _ if received.sender == Some(self.program) => false,
             SIGCONT => std::mem::take(&mut self.relayed_stop) || self.is_left_stopped(),

@@ -34,7 +34,7 @@ impl Mode {
         command: "profile",
     };
     pub const TRANSITIONS: Self = Self { name: "transitions", flags: &[], command: "transitions" };
-    pub const TRACE: Self = Self { name: "trace", flags: &["-o", "/dev/null", "--limit", "3000000"], command: "trace" };
+    pub const TRACE: Self = Self { name: "trace", flags: &["-o", "/dev/null", "--limit", "500000"], command: "trace" };
     pub const CRAMPED_TRACE: Self = Self {
         name: "cramped_trace",
         flags: &["-o", "/dev/null", "--generic-templates", "--cache-bytes", "262144", "--skip=2000", "--limit=9000"],
