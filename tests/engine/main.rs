@@ -14,6 +14,7 @@ mod oracle;
 mod profile;
 mod real_programs;
 mod regions;
+mod repeatable;
 mod sandbox;
 mod suites;
 mod trace;
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         trace::trials,
         transitions::trials,
         watched::trials,
+        repeatable::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

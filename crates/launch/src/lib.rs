@@ -21,7 +21,7 @@ pub use failure::{Failure, Fatal, Outcome, parse};
 pub use job::{Ending, Job, State, pass_on_ctrl_c};
 pub use os::{Signal, Usage, inherited_file, own_cpu_time, raise_file_limit};
 pub use output::Output;
-pub use search::find_program;
+pub use search::{find_program, search_directories};
 pub use span::Span;
 pub use start::{Held, Launch, Verdict};
 pub use text::{describe_errno, grouped, printable, show};

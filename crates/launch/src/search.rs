@@ -14,11 +14,11 @@ pub fn find_program(name: &OsStr) -> Result<PathBuf> {
         return Ok(name.into());
     }
     let directories = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
-    search(name, &directories).ok_or_else(|| Unrunnable::NotInPath(name.into()).into())
+    search_directories(name, &directories).ok_or_else(|| Unrunnable::NotInPath(name.into()).into())
 }
 
 /// The first executable file of that name, or else the first that is not, so that the user hears why.
-fn search(name: &OsStr, directories: &OsStr) -> Option<PathBuf> {
+pub fn search_directories(name: &OsStr, directories: &OsStr) -> Option<PathBuf> {
     let mut forbidden = None;
     for file in std::env::split_paths(directories).map(|directory| directory.join(name)).filter(|path| path.is_file()) {
         if rustix::fs::accessat(CWD, &file, Access::EXEC_OK, AtFlags::EACCESS) != Err(rustix::io::Errno::ACCESS) {
@@ -45,7 +45,7 @@ mod tests {
             fs::write(directory.join("tool"), "").unwrap();
             fs::set_permissions(directory.join("tool"), fs::Permissions::from_mode(mode)).unwrap();
         }
-        let find = |path: &[&PathBuf]| search("tool".as_ref(), &std::env::join_paths(path).unwrap());
+        let find = |path: &[&PathBuf]| search_directories("tool".as_ref(), &std::env::join_paths(path).unwrap());
         assert_eq!(find(&[&nested, &plain, &good]), Some(good.join("tool")));
         assert_eq!(find(&[&nested, &plain]), Some(plain.join("tool")));
         assert_eq!(find(&[&nested]), None);

@@ -18,13 +18,15 @@ pub struct Launch<'a> {
     pub path: &'a Path,
     /// The whole `argv`.
     pub arguments: &'a [OsString],
+    /// Each `NAME=VALUE`, in place of our own.
+    pub environment: Option<&'a [OsString]>,
     /// A descriptor of ours that the program inherits.
     pub keep_open: Option<BorrowedFd<'a>>,
 }
 
 impl<'a> Launch<'a> {
     pub fn new(path: &'a Path, arguments: &'a [OsString]) -> Self {
-        Self { path, arguments, keep_open: None }
+        Self { path, arguments, environment: None, keep_open: None }
     }
 
     pub fn start(&self) -> Result<Job> {

@@ -13,6 +13,7 @@
 //! odd, the lock is free, and the epoch is then still the same.
 
 use bytemuck::{Pod, Zeroable};
+use core::sync::atomic::AtomicU64;
 
 const STRIDE: u64 = 1 << 28;
 const FIRST_SLAB: u64 = 1 << 61;
@@ -23,6 +24,8 @@ pub const SIZE: u64 = 1 << 62;
 pub const JOURNAL_CAPACITY: u64 = STRIDE;
 /// No slab has more counters than this.
 pub const SLAB_COUNTERS: u32 = 1 << 22;
+/// Where the [`Shared`] words lie: after the header, and in its page.
+pub const SHARED: u64 = size_of::<Header>() as u64;
 /// The byte that the supervisor locks while it is collecting.
 pub const SUPERVISOR_LOCK: u64 = 0;
 
@@ -33,6 +36,42 @@ pub struct Header {
     /// The last id taken. Journals, slabs, images and threads share one sequence, so ids tell their order.
     pub last_id: u64,
     pub settings: Settings,
+}
+
+/// What the processes of a run write to, at [`SHARED`].
+#[repr(C)]
+pub struct Shared {
+    /// A bit for each [`Source`] that one of them has touched.
+    pub sources: AtomicU64,
+    /// The virtual clock of a repeatable run, in nanoseconds: with the waits, and without.
+    pub elapsed: AtomicU64,
+    pub busy: AtomicU64,
+    /// In a repeatable run, the real ids of the first process and its parent.
+    pub first_ids: [AtomicU64; 2],
+}
+
+/// Something that can make two runs of a program differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Addresses,
+    Random,
+    RandomDevice,
+    Clock,
+    ProcessIds,
+    Processors,
+    Threads,
+    Children,
+    Timers,
+    Network,
+    System,
+    Listings,
+    WorkingDirectory,
+}
+
+impl Source {
+    pub const fn bit(self) -> u64 {
+        1 << self as u32
+    }
 }
 
 /// The same for every process of a run. Zero is the default of each field.
@@ -51,6 +90,10 @@ pub struct Settings {
     pub cpu: u64,
     /// With a model, the set of extensions that the host can run.
     pub host_features: [u64; 4],
+    /// If not zero, the engine answers all that would differ from run to run.
+    pub repeatable: u64,
+    /// If not zero, it notes the [`Shared::sources`], as it does in a repeatable run.
+    pub notes_sources: u64,
 }
 
 /// What translated code does besides counting its blocks.

@@ -5,6 +5,7 @@ use crate::descriptors::{Descriptors, stash};
 use crate::layout::{self, Layout};
 use crate::os::code::CodeMemory;
 use crate::os::file::File;
+use crate::os::memory::Reservation;
 use crate::os::signal::{self, SignalSet};
 use crate::os::start::{self, InitialStack};
 use crate::os::switch::{self, Context};
@@ -12,12 +13,14 @@ use crate::os::thread_block::{Shape, ThreadBlock};
 use crate::os::{heap, sys};
 use crate::processor::{FSGSBASE, Processor};
 use crate::program::{self, Received};
+use crate::repeatable::{self, Random, START_OF_ENGINE};
 use crate::scope::Scope;
 use crate::signals::{Actions, ThreadSignals};
 use crate::space::{self, Mappings, Reserved};
 use crate::thread::{Heritage, Kind, Process, Thread};
 use crate::{fatal, journal, launcher, steps};
 use abacist_protocol::record::Image;
+use abacist_protocol::store::Settings;
 use abacist_x86::slots::Gpr;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -27,37 +30,50 @@ use linux_raw_sys::general as k;
 
 /// The journal keeps this much of a command line.
 const MOST_ARGUMENT_BYTES: usize = 128 << 10;
+const HEAP_FOR_MOVING: u64 = 64 << 10;
 
-pub fn boot(stack: InitialStack) -> ! {
-    let executed_as = stack.executed_as();
-    match Received::take(executed_as) {
-        Some(handoff) => switch::begin(prepare(stack, handoff)),
-        None => launcher::launch(&stack, executed_as),
+/// `taken` is the handoff, if another copy of the engine has read it and started this one.
+pub fn boot(stack: InitialStack, taken: Option<Received>) -> ! {
+    let (executed_as, has_moved) = (stack.executed_as(), taken.is_some());
+    let Some(handoff) = taken.or_else(|| Received::take(executed_as)) else { launcher::launch(&stack, executed_as) };
+    let settings = journal::settings(handoff.store);
+    if settings.repeatable != 0 && !has_moved {
+        move_to_fixed_place(stack, handoff)
     }
+    switch::begin(prepare(stack, handoff, &settings))
 }
 
-fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
+/// The engine must lie near the guest's libraries, and the kernel has put it anywhere.
+fn move_to_fixed_place(stack: InitialStack, handoff: Received) -> ! {
+    heap::extend(Reservation::new(HEAP_FOR_MOVING).unwrap_or_else(|_| fatal::out_of_memory()));
+    let entry = program::load_engine(handoff.engine).unwrap_or_else(|_| fatal::out_of_memory());
+    start::restart(entry, stack, handoff)
+}
+
+fn prepare(mut stack: InitialStack, handoff: Received, settings: &Settings) -> &'static Thread {
     let mask = signal::change_mask(k::SIG_SETMASK, SignalSet::ALL);
-    let settings = journal::settings(handoff.store);
     steps::SKIP.store(settings.skip, Relaxed);
-    let memory = Layout::reserve(settings.cache_bytes);
+    let memory = Layout::reserve(settings.cache_bytes, (settings.repeatable != 0).then_some(START_OF_ENGINE));
     heap::extend(memory.heap);
     journal::open(handoff.store, handoff.journal, memory.journal);
     require_segment_base_instructions(&stack);
     sys::set_name(handoff.title());
     let image = announce(&stack);
-    let processor = Processor::new(&settings);
+    let processor = Processor::new(settings);
     processor.describe_in(&mut stack);
+    repeatable::begin(settings);
+    let (random, mut room) = (Random::new(handoff.seed), repeatable::is_on().then(repeatable::guest_room));
 
     let (mut reserved, mut mappings) = (Reserved::default(), Mappings::default());
     reserved.add(start::image());
     reserved.add(memory.whole);
-    let pc = program::load(&handoff, &mut stack, &reserved, &mut mappings).unwrap_or_else(|errno| {
-        fatal::give_up(
-            format_args!("the program cannot be mapped (error {})", errno.0),
-            "raise `ulimit -v` or `ulimit -d`",
-        )
-    });
+    let pc =
+        program::load(&handoff, &mut stack, &reserved, &mut mappings, room.as_mut(), &random).unwrap_or_else(|errno| {
+            fatal::give_up(
+                format_args!("the program cannot be mapped (error {})", errno.0),
+                "raise `ulimit -v` or `ulimit -d`",
+            )
+        });
     let program = stash(handoff.program.fd()).map_or(handoff.program, |hidden: File| hidden).keep();
     program.set_close_on_exec(true);
 
@@ -78,6 +94,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
         guest_gs: 0,
         upper_halves: Default::default(),
         scope: Scope::new(settings.scope, handoff.scope),
+        random,
         trace: None,
         signals,
         kind: Kind::Ordinary,
@@ -92,7 +109,7 @@ fn prepare(mut stack: InitialStack, handoff: Received) -> &'static Thread {
         });
     let thread = thread.unwrap_or_else(|_| fatal::out_of_memory());
     reserved.add_thread(thread);
-    space::create(cache, mappings, reserved, memory.counters, processor);
+    space::create(cache, mappings, reserved, memory.counters, processor, repeatable::State::new(room));
     thread
 }
 

@@ -6,7 +6,7 @@ use crate::os::lock::{MappedGuard, Mutex};
 use crate::os::memory::{Reservation, Window};
 use crate::os::{PAGE, sys};
 use abacist_protocol::record::{Fixed, Flushed, Note};
-use abacist_protocol::store::{Header, JournalHeader, JournalId, SUPERVISOR_LOCK, Settings};
+use abacist_protocol::store::{Header, JournalHeader, JournalId, SUPERVISOR_LOCK, Settings, Shared};
 use core::mem::offset_of;
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64};
@@ -77,6 +77,10 @@ pub fn note(text: &str) {
 impl Journal {
     pub fn new_id(&self) -> u64 {
         self.store_header.words()[offset_of!(Header, last_id) / 8].fetch_add(1, Relaxed) + 1
+    }
+
+    pub fn shared(&self) -> &Shared {
+        self.store_header.shared()
     }
 
     pub fn is_read(&self) -> bool {

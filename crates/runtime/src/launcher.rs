@@ -34,7 +34,9 @@ pub fn launch(stack: &InitialStack, own_path: &CStr) -> ! {
     };
     let store = hide(Ok(File::adopt(store)));
     journal::open(store, JournalId::ROOT, memory);
-    let engine = hide(Fd::CURRENT_DIRECTORY.open_at(own_path, k::O_PATH));
+    // In a repeatable run each engine maps its own file again.
+    let access = if journal::settings(store).repeatable != 0 { k::O_RDONLY } else { k::O_PATH };
+    let engine = hide(Fd::CURRENT_DIRECTORY.open_at(own_path, access));
 
     let Err(mut refusal) = hand_over(stack, path, store, engine);
     if refusal.reason == Obstacle::PRIVILEGED {
@@ -55,7 +57,7 @@ fn hand_over(stack: &InitialStack, path: &CStr, store: Fd, engine: Fd) -> Result
     let plan = program::inspect(&Target::at(path.into()))?;
     let arguments = Arguments::new(&plan, stack.arguments_from(OWN_ARGUMENTS))?;
     let id = JournalId(journal::lock().new_id());
-    let handoff = Handoff::prepare(plan, store, engine, id, Legacy::default())?;
+    let handoff = Handoff::prepare(plan, store, engine, id, Legacy::default(), 0)?;
     journal::lock().append(Executing { journal: id }, &[]);
     let errno = handoff.engine().execute_at(c"", arguments.vector(), stack.environment);
     journal::lock().append(Withdrawn { journal: id }, &[]);

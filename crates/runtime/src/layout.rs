@@ -30,23 +30,24 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `wanted` is the size of the code cache, or 0 for the default.
-    pub fn reserve(wanted: u64) -> Self {
+    /// `wanted` is the size of the code cache, or 0 for the default. Without `at`, the kernel chooses the place.
+    pub fn reserve(wanted: u64, at: Option<u64>) -> Self {
         let limit = sys::limit(k::RLIMIT_AS).soft.min(sys::limit(k::RLIMIT_DATA).soft);
         let wanted = if wanted == 0 { DEFAULT_CACHE } else { wanted };
         let largest = wanted.min(limit / SHARE_OF_LIMIT).clamp(SMALLEST_CACHE, DEFAULT_CACHE);
         let sizes = core::iter::successors(Some(1 << largest.ilog2()), |size| Some(size / 2));
         sizes
             .take_while(|&size| size >= SMALLEST_CACHE)
-            .find_map(Self::with_cache)
+            .find_map(|size| Self::with_cache(size, at))
             .unwrap_or_else(|| fatal::out_of_memory())
     }
 
-    fn with_cache(cache: u64) -> Option<Self> {
+    fn with_cache(cache: u64, at: Option<u64>) -> Option<Self> {
         let heap = 3 * cache + 2 * HUGE_PAGE;
         let (nodes, stub_bytes) = (cache / 2, cache / 4);
         let journal = PAGE + (cache / 2).clamp(journal::SMALLEST_CAPACITY, JOURNAL_CAPACITY);
-        let mut memory = Reservation::new(HUGE_PAGE + heap + nodes + stub_bytes + cache + journal).ok()?;
+        let len = HUGE_PAGE + heap + nodes + stub_bytes + cache + journal;
+        let mut memory = at.map_or_else(|| Reservation::new(len), |start| Reservation::at(start, len)).ok()?;
         let whole = memory.range();
         memory.take(whole.start.next_multiple_of(HUGE_PAGE) - whole.start);
         let (heap, nodes, code) = (memory.take(heap), memory.take(nodes), memory.take(stub_bytes + cache));

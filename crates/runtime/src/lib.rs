@@ -20,6 +20,7 @@ mod layout;
 mod os;
 mod processor;
 mod program;
+mod repeatable;
 mod scope;
 mod services;
 mod sharing;

@@ -13,14 +13,19 @@ pub const FSGSBASE: u64 = 2;
 /// Kept in the space, whose lock a fork holds.
 #[derive(Clone, Copy)]
 pub struct Processor {
-    pose: Option<Pose>,
+    pub pose: Option<Pose>,
     pub pretence: Pretence,
 }
 
 impl Processor {
     pub fn new(settings: &Settings) -> Self {
         let pose = Model::numbered(settings.cpu).map(|model| Pose::new(model, Features(settings.host_features)));
-        Self { pose, pretence: if pose.is_some() { Pretence::Model } else { Pretence::None } }
+        let pretence = match pose {
+            None => Pretence::None,
+            Some(_) if settings.repeatable != 0 => Pretence::Repeatable,
+            Some(_) => Pretence::Model,
+        };
+        Self { pose, pretence }
     }
 
     pub fn identify(&self, leaf: u32, subleaf: u32) -> Answer {

@@ -4,7 +4,7 @@ use crate::os::guest;
 use crate::os::switch::{Context, TRAP_FLAG};
 use crate::signals::Exception;
 use crate::thread::Thread;
-use crate::{fatal, scope, space, syscalls, trace};
+use crate::{fatal, repeatable, scope, space, syscalls, trace};
 use abacist_protocol::GuestAddress;
 use abacist_x86::region::Service;
 use abacist_x86::slots::Gpr;
@@ -36,6 +36,7 @@ pub fn perform(thread: &Thread, context: &mut Context, service: Service) -> Opti
             return None;
         }
         Service::Xgetbv => (context[Gpr::RAX], context[Gpr::RDX]) = (space::lock().processor.components(), 0),
+        Service::Read(reading) => repeatable::read(thread, context, reading),
         Service::FarReturn => {
             let [pc, segment] = pop(thread, context)?;
             require_supported_state(segment as u16, 0);
@@ -74,6 +75,7 @@ pub fn emulate_vsyscall(thread: &Thread, context: &mut Context) {
     if let Ok(return_address) = guest::read(GuestAddress(context[Gpr::RSP]))
         && let Some(result) = guest::call_vsyscall(thread.pc.get(), arguments)
     {
+        let result = repeatable::redo_vsyscall(thread, context, arguments).unwrap_or(result);
         (context[Gpr::RAX], context[Gpr::RSP]) = (result, context[Gpr::RSP] + 8);
         thread.pc.set(return_address);
     }

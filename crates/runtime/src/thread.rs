@@ -3,6 +3,7 @@
 use crate::descriptors::Descriptors;
 use crate::os::file::Fd;
 use crate::os::thread_block::ThreadBlock;
+use crate::repeatable::{Random, Work};
 use crate::scope::Scope;
 use crate::signals::ThreadSignals;
 use crate::space::Account;
@@ -28,6 +29,8 @@ pub struct Thread {
     pub pc: Cell<GuestAddress>,
     pub signals: ThreadSignals,
     pub account: Account,
+    pub random: Random,
+    pub work: Work,
     /// What its parent announced of its trace.
     pub announced_trace: Option<TraceOpened>,
     pub kind: Cell<Kind>,
@@ -66,6 +69,7 @@ pub struct Heritage {
     /// With the word for their slot.
     pub upper_halves: (UpperHalves, u64),
     pub scope: Scope,
+    pub random: Random,
     pub trace: Option<TraceOpened>,
     pub signals: ThreadSignals,
     pub kind: Kind,
@@ -90,6 +94,8 @@ impl Thread {
             pc: Cell::new(heritage.pc),
             signals: heritage.signals,
             account: Account::default(),
+            random: heritage.random,
+            work: Work::default(),
             announced_trace: heritage.trace,
             kind: Cell::new(heritage.kind),
             process: heritage.process,

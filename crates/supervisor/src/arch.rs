@@ -10,6 +10,8 @@ pub use abacist_x86::transitions::legacy_run;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+pub use abacist_x86::pretence::sources;
+
 pub const HAS_ENGINE: bool = cfg!(target_arch = "x86_64");
 
 pub fn host_features() -> Features {

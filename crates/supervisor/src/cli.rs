@@ -1,10 +1,11 @@
 //! The command line.
 
-use crate::conditions::parse_model;
+use crate::conditions::{check_variable, parse_model};
 use crate::scope::ScopeOptions;
 use abacist_protocol::store::Settings;
 use abacist_report::{RecordingOptions, SourceOption};
 use abacist_x86::cpu::Model;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser};
 use std::ffi::OsString;
 
@@ -23,6 +24,10 @@ pub struct CountOptions {
     /// Show each thread's count too
     #[arg(long)]
     pub per_thread: bool,
+
+    /// Run the program N times, and say whether the count repeats
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
+    pub runs: Option<u32>,
 
     /// Write the whole result as JSON, to standard output if FILE is -
     /// (%p expands to abacist's process id, %q{VAR} to a variable)
@@ -70,6 +75,19 @@ pub struct EngineOptions {
     /// A model with extensions that the host lacks is shown without them, rather than refused.
     #[arg(skip)]
     pub cpu_may_exceed_host: bool,
+
+    /// Fix addresses, environment, clocks, processor and random numbers, so
+    /// that the count repeats. Random numbers become predictable
+    #[arg(long, verbatim_doc_comment)]
+    pub repeatable: bool,
+
+    /// With --repeatable, set a variable, or without VALUE pass it on
+    #[arg(long, value_name = "NAME[=VALUE]", requires = "repeatable", value_parser = OsStringValueParser::new().try_map(check_variable))]
+    pub env: Vec<OsString>,
+
+    /// The engine notes which sources of variation the program touches.
+    #[arg(skip)]
+    pub notes_sources: bool,
 
     /// Keep at most N bytes of translated code in each process
     #[arg(long, value_name = "N", hide = true)]

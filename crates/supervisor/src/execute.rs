@@ -41,7 +41,8 @@ pub fn execute(
         settings.watches = settings.watches.with(Watches::SKIPPING).with(Watches::TOTAL);
     }
     let store = Store::create(settings)?;
-    let mut job = launch::start(&store, &program, &options.command)?;
+    let command = conditions.command(&program, &options.command);
+    let mut job = launch::start(&store, &program, &command, conditions.environment().as_deref())?;
     let mut streams = Streams::new(Functions::new(&options.scope), readers);
     let (ending, collector) = supervise(&mut job, Collector::new(store), settings.watches, attribution, &mut streams)?;
     let mut collector = collector?;

@@ -19,6 +19,7 @@ mod os;
 mod places;
 mod profile;
 mod record;
+mod repetition;
 mod report;
 mod scope;
 mod store;

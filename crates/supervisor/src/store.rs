@@ -3,7 +3,8 @@
 
 use crate::error::{Error, Result};
 use abacist_protocol::store::{
-    Header, JOURNAL_CAPACITY, JournalHeader, JournalId, SIZE, SLAB_COUNTERS, SUPERVISOR_LOCK, Settings, SlabId,
+    Header, JOURNAL_CAPACITY, JournalHeader, JournalId, SHARED, SIZE, SLAB_COUNTERS, SUPERVISOR_LOCK, Settings, Shared,
+    SlabId,
 };
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, SeekFrom};
 use rustix::io::Errno;
@@ -49,6 +50,11 @@ impl Store {
             return Err(Error::Damaged("a journal is longer than any can be"));
         }
         Ok(header)
+    }
+
+    pub fn sources(&self) -> Result<u64> {
+        let mut bits = [0; 8];
+        self.read(SHARED + std::mem::offset_of!(Shared, sources) as u64, &mut bits).map(|()| u64::from_ne_bytes(bits))
     }
 
     /// Fills `out` from `position` bytes into the journal's records.

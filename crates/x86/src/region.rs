@@ -1,5 +1,6 @@
 //! What a translation consists of.
 
+use crate::pretence::Reading;
 use crate::slots::Gpr;
 use crate::state_map::Point;
 use abacist_protocol::record::Span;
@@ -58,6 +59,7 @@ pub enum Service {
     /// [`TOTAL_QUERY`](crate::scope::TOTAL_QUERY).
     Total,
     Xgetbv,
+    Read(Reading),
 }
 
 pub const SYSCALL_ARGUMENTS: [Gpr; 6] = [Gpr::RDI, Gpr::RSI, Gpr::RDX, Gpr::R10, Gpr::R8, Gpr::R9];
@@ -132,6 +134,7 @@ pub struct CallSite {
 pub struct Block {
     pub source: Span,
     pub code: u16,
+    pub instructions: u8,
 }
 
 /// A run of guest code, translated. Offsets count from the start of its source or of its code.

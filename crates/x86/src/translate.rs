@@ -169,7 +169,11 @@ impl Translator {
         let (start, end) = (block[0].source, block[block.len() - 1].end());
         let index = code.region.blocks.len();
         let counter = CounterId(request.first_counter.0 + index as u32);
-        code.region.blocks.push(Block { source: Span { start, len: end - start }, code: code.position() });
+        code.region.blocks.push(Block {
+            source: Span { start, len: end - start },
+            code: code.position(),
+            instructions: block.len() as u8,
+        });
         (code.block, code.block_instructions, code.counted) = (index as u8, block.len() as u8, false);
         code.mark(start, Stage::Before);
         if let Some(identity) =

@@ -4,7 +4,7 @@ use super::{Signal, inheritance, shed};
 use crate::Launch;
 use rustix::io::FdFlags;
 use rustix::process::{Pid, WaitOptions, set_parent_process_death_signal};
-use std::ffi::CString;
+use std::ffi::{CString, NulError, OsString, c_char};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::{io, ptr};
@@ -56,12 +56,23 @@ pub enum Manner<'a> {
     SheddingMemory,
 }
 
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
+}
+
+fn c_strings(strings: &[OsString]) -> Result<Vec<CString>, NulError> {
+    strings.iter().map(|string| CString::new(string.as_bytes())).collect()
+}
+
+fn pointers(strings: &[CString]) -> Vec<*const c_char> {
+    strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect()
+}
+
 /// The child writes the error number to `verdict` if it fails.
 pub fn fork_and_exec(launch: &Launch, manner: Manner, verdict: &OwnedFd) -> io::Result<Child> {
     let path = CString::new(launch.path.as_os_str().as_bytes())?;
-    let arguments = launch.arguments.iter().map(|argument| CString::new(argument.as_bytes()));
-    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-    let argv: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).chain([ptr::null()]).collect();
+    let (arguments, environment) = (c_strings(launch.arguments)?, launch.environment.map(c_strings).transpose()?);
+    let (argv, envp) = (pointers(&arguments), environment.as_deref().map(pointers));
     Child::fork(|| {
         if matches!(manner, Manner::AfterByteFrom(gate) if rustix::io::read(gate, &mut [0]) != Ok(1)) {
             return;
@@ -71,6 +82,10 @@ pub fn fork_and_exec(launch: &Launch, manner: Manner, verdict: &OwnedFd) -> io::
             let _ = rustix::io::fcntl_setfd(descriptor, FdFlags::empty());
         }
         inheritance::restore();
+        if let Some(envp) = &envp {
+            // SAFETY: the child has one thread, and the vector outlives its exec.
+            unsafe { environ = envp.as_ptr() };
+        }
         if let Manner::SheddingMemory = manner {
             // SAFETY: this is the child, and the strings are as built above.
             unsafe { shed::exec(&path, &argv, verdict) };

@@ -146,6 +146,21 @@ impl Fd {
         self.control(k::F_GETFL, 0).is_ok_and(|flags| flags as u32 & k::O_ACCMODE != k::O_RDONLY)
     }
 
+    pub fn blocks(self) -> bool {
+        self.control(k::F_GETFL, 0).is_ok_and(|flags| flags as u32 & k::O_NONBLOCK == 0)
+    }
+
+    /// One that is a `timeval`.
+    pub fn socket_option(self, option: u32) -> [u64; 2] {
+        const SOCKET_LEVEL: u64 = 1;
+        let (mut value, mut len) = ([0u64; 2], 16u32);
+        let _ = raw(
+            k::__NR_getsockopt,
+            [self.argument(), SOCKET_LEVEL, option.into(), address_of_mut(&mut value), address_of_mut(&mut len)],
+        );
+        value
+    }
+
     pub fn closes_on_exec(self) -> bool {
         self.control(k::F_GETFD, 0).is_ok_and(|flags| flags as u32 & k::FD_CLOEXEC != 0)
     }

@@ -3,6 +3,7 @@
 use super::file::Fd;
 use super::sys::{Errno, raw};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::store::{SHARED, Shared};
 use bytemuck::Zeroable;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -124,6 +125,13 @@ impl Window {
         let start = core::ptr::with_exposed_provenance(self.0.start as usize);
         // SAFETY: the range stays mapped and aligned, and atomics may change under a shared reference.
         unsafe { core::slice::from_raw_parts(start, self.len() / 8) }
+    }
+
+    /// For a window on the store's header.
+    pub fn shared(&self) -> &Shared {
+        let words = &self.words()[SHARED as usize / 8..][..size_of::<Shared>() / 8];
+        // SAFETY: it consists of just such words.
+        unsafe { &*words.as_ptr().cast() }
     }
 
     pub fn bytes(&mut self) -> &mut [u8] {

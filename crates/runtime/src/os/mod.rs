@@ -32,6 +32,11 @@ pub const fn page_up(address: u64) -> u64 {
     page_down(address.saturating_add(PAGE - 1))
 }
 
+pub fn time_stamp() -> u64 {
+    // SAFETY: it only reads a register.
+    unsafe { core::arch::x86_64::_rdtsc() }
+}
+
 pub fn has_protection_keys() -> bool {
     const ENABLED: u32 = 1 << 4;
     core::arch::x86_64::__cpuid_count(7, 0).ecx & ENABLED != 0

@@ -12,7 +12,7 @@ macro_rules! errnos {
     ($($name:ident)*) => { impl Errno { $(pub const $name: Self = Self(errno::$name);)* } };
 }
 errnos!(EACCES EBADF EFAULT EINTR EINVAL ELOOP EMFILE ENAMETOOLONG ENODEV ENOENT ENOEXEC ENOMEM ENOSYS);
-errnos!(E2BIG EAGAIN ENOTDIR EOPNOTSUPP EPERM ETIMEDOUT ETXTBSY);
+errnos!(E2BIG EAGAIN EEXIST ENOTDIR EOPNOTSUPP EPERM ETIMEDOUT ETXTBSY);
 
 impl Errno {
     /// Splits what the kernel left in rax.
@@ -55,6 +55,17 @@ pub fn address_of_mut<T: ?Sized>(value: &mut T) -> u64 {
 
 pub fn process_id() -> u64 {
     raw(k::__NR_getpid, []).unwrap_or(0)
+}
+
+pub fn parent_id() -> u64 {
+    raw(k::__NR_getppid, []).unwrap_or(0)
+}
+
+/// In nanoseconds.
+pub fn real_time(clock: u32) -> u64 {
+    let mut time = [0u64; 2];
+    let _ = raw(k::__NR_clock_gettime, [clock.into(), address_of_mut(&mut time)]);
+    time[0] * 1_000_000_000 + time[1]
 }
 
 pub fn thread_id() -> u64 {

@@ -110,6 +110,14 @@ impl ThreadBlock {
         self.is_idle().then(|| unsafe { &*core::ptr::with_exposed_provenance(self.base(true) as usize) })
     }
 
+    /// The twin's counters, if there is one.
+    pub fn idle_counters(&self) -> &[AtomicU64] {
+        let start = core::ptr::with_exposed_provenance((self.base(true) + u64::from(slots::COUNTERS)) as usize);
+        let len = if self.idle_trace_header.is_some() { self.counters.words().len() } else { 0 };
+        // SAFETY: the twin has the thread's layout, and is mapped for as long.
+        unsafe { core::slice::from_raw_parts(start, len) }
+    }
+
     fn base(&self, is_idle: bool) -> u64 {
         self.address + if is_idle { self.shape.reach() } else { 0 }
     }

@@ -20,6 +20,7 @@ struct Message {
     build: u64,
     journal: JournalId,
     scope: Legacy,
+    seed: u64,
     store: i32,
     engine: i32,
     program: i32,
@@ -35,12 +36,28 @@ pub struct Handoff {
 }
 
 impl Handoff {
-    pub fn prepare(plan: Plan, store: Fd, engine: Fd, journal: JournalId, scope: Legacy) -> Result<Self, Errno> {
+    pub fn prepare(
+        plan: Plan,
+        store: Fd,
+        engine: Fd,
+        journal: JournalId,
+        scope: Legacy,
+        seed: u64,
+    ) -> Result<Self, Errno> {
         let loader = plan.loader.as_ref().map(File::fd);
         [Some(plan.program.fd()), loader].into_iter().flatten().for_each(|fd| fd.set_close_on_exec(false));
         let (program, loader) = (plan.program.fd().0, loader.map_or(-1, |fd| fd.0));
-        let mut message =
-            Message { build: BUILD, journal, scope, store: store.0, engine: engine.0, program, loader, title: [0; 16] };
+        let mut message = Message {
+            build: BUILD,
+            journal,
+            scope,
+            seed,
+            store: store.0,
+            engine: engine.0,
+            program,
+            loader,
+            title: [0; 16],
+        };
         message.title[..15].iter_mut().zip(&plan.title).for_each(|(to, from)| *to = *from);
 
         // A pipe may hold as little as one page, and a longer write would block.
@@ -67,6 +84,8 @@ impl Handoff {
 pub struct Received {
     pub journal: JournalId,
     pub scope: Legacy,
+    /// Of a repeatable run's random numbers.
+    pub seed: u64,
     pub store: Fd,
     pub engine: Fd,
     pub program: File,
@@ -86,6 +105,7 @@ impl Received {
         (message.build == BUILD).then(|| Self {
             journal: message.journal,
             scope: message.scope,
+            seed: message.seed,
             store: Fd(message.store),
             engine: Fd(message.engine),
             program: File::adopt(message.program as u64),

@@ -2,16 +2,19 @@
 
 use super::Received;
 use super::elf::{Elf, Header, Segment};
-use crate::os::file::Fd;
+use crate::os::file::{Fd, File};
 use crate::os::lock::Mutex;
 use crate::os::memory::{map_guest, protect_guest, unmap_guest};
 use crate::os::start::InitialStack;
 use crate::os::sys::{self, address_of};
 use crate::os::{Errno, PAGE, guest, page_down, page_up};
+use crate::repeatable::{END_OF_ENGINE, Random, START_OF_ENGINE, Vacancies, rebuild_stack};
 use crate::space::{Mapping, Mappings, Module, Reserved};
 use abacist_protocol::{FileOffset, GuestAddress};
 use alloc::sync::Arc;
 use alloc::{boxed::Box, vec};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
 use linux_raw_sys::auxvec::{AT_BASE, AT_ENTRY, AT_EXECFN, AT_PHDR, AT_PHNUM, AT_SYSINFO_EHDR};
 use linux_raw_sys::elf::{PF_R, PF_W, PF_X, PT_GNU_STACK, PT_LOAD};
 use linux_raw_sys::general as k;
@@ -19,6 +22,7 @@ use linux_raw_sys::general as k;
 const READ_WRITE: u32 = k::PROT_READ | k::PROT_WRITE;
 const ANONYMOUS: u32 = k::MAP_PRIVATE | k::MAP_ANONYMOUS;
 
+static ENGINE_ENTRY: AtomicU64 = AtomicU64::new(0);
 static AUXILIARY_VECTOR: Mutex<&[u8]> = Mutex::new(&[]);
 
 /// As the guest found it on its stack.
@@ -26,15 +30,36 @@ pub fn auxiliary_vector() -> &'static [u8] {
     *AUXILIARY_VECTOR.lock()
 }
 
-/// Returns the address of the first instruction.
+/// What the kernel's own copy of the vector has for `AT_ENTRY`.
+pub fn engine_entry() -> u64 {
+    ENGINE_ENTRY.load(Relaxed)
+}
+
+/// Maps another copy of the engine, for a repeatable run, and returns its entry point.
+pub fn load_engine(file: Fd) -> Result<GuestAddress, Errno> {
+    let mut room = Vacancies::of(START_OF_ENGINE..END_OF_ENGINE);
+    Ok(Image::map(file, &Reserved::default(), &mut Mappings::default(), Some((&mut room, END_OF_ENGINE)))?.entry())
+}
+
+/// Returns the address of the first instruction. A repeatable run has a `room` to place the files in.
 pub fn load(
     handoff: &Received,
     stack: &mut InitialStack,
     reserved: &Reserved,
     mappings: &mut Mappings,
+    mut room: Option<&mut Vacancies>,
+    random: &Random,
 ) -> Result<GuestAddress, Errno> {
-    let program = Image::map(handoff.program.fd(), reserved, mappings)?;
-    let loader = handoff.loader.as_ref().map(|file| Image::map(file.fd(), reserved, mappings)).transpose()?;
+    let mut map = |file: &File| {
+        Image::map(file.fd(), reserved, mappings, room.as_deref_mut().map(|room| (room, START_OF_ENGINE)))
+    };
+    let (program, loader) = (map(&handoff.program)?, handoff.loader.as_ref().map(map).transpose()?);
+    ENGINE_ENTRY.store(stack.auxiliary(AT_ENTRY).unwrap_or(0), Relaxed);
+    if room.is_some() {
+        *stack = rebuild_stack(stack, &handoff.name(), random)?;
+    } else {
+        stack.set_auxiliary(AT_EXECFN, address_of(Box::leak(handoff.name().into_boxed_c_str())));
+    }
     add_stack(stack, &program.elf, mappings)?;
     if let Some(vdso) = stack.auxiliary(AT_SYSINFO_EHDR).filter(|&address| address != 0) {
         add_vdso(GuestAddress(vdso), mappings)?;
@@ -44,10 +69,12 @@ pub fn load(
     stack.set_auxiliary(AT_PHNUM, program.elf.segments.len() as u64);
     stack.set_auxiliary(AT_ENTRY, program.entry().0);
     stack.set_auxiliary(AT_BASE, loader.as_ref().map_or(0, |loader| loader.bias.0));
-    stack.set_auxiliary(AT_EXECFN, address_of(Box::leak(handoff.name().into_boxed_c_str())));
     *AUXILIARY_VECTOR.lock() = bytemuck::cast_slice(stack.auxiliary).to_vec().leak();
     Ok(loader.unwrap_or(program).entry())
 }
+
+/// Where an image may go, and below which address.
+type Room<'a> = (&'a mut Vacancies, u64);
 
 struct Image {
     elf: Elf,
@@ -56,10 +83,10 @@ struct Image {
 }
 
 impl Image {
-    fn map(file: Fd, reserved: &Reserved, mappings: &mut Mappings) -> Result<Self, Errno> {
+    fn map(file: Fd, reserved: &Reserved, mappings: &mut Mappings, room: Option<Room>) -> Result<Self, Errno> {
         let status = file.status()?;
         let elf = Elf::read(file, status.size()).or(Err(Errno::ENOEXEC))?;
-        let bias = if elf.is_relocatable() { find_room(&elf)? } else { GuestAddress(0) };
+        let bias = if elf.is_relocatable() { find_room(&elf, room)? } else { GuestAddress(0) };
         let module = Module::of_file(file, &status);
         for segment in elf.all(PT_LOAD) {
             let start = bias + segment.address;
@@ -83,13 +110,20 @@ impl Image {
 }
 
 /// No other thread exists yet, so the room stays free.
-fn find_room(elf: &Elf) -> Result<GuestAddress, Errno> {
+fn find_room(elf: &Elf, room: Option<Room>) -> Result<GuestAddress, Errno> {
     let alignments = elf.all(PT_LOAD).map(|segment| segment.alignment).filter(|alignment| alignment.is_power_of_two());
     let alignment = alignments.fold(PAGE, u64::max);
     let lowest = elf.all(PT_LOAD).map(|segment| segment.address).min().unwrap_or(0) & !(alignment - 1);
     let highest = elf.all(PT_LOAD).map(|segment| segment.address + segment.memory_len).max().unwrap_or(0);
     let len = page_up(highest - lowest).saturating_add(alignment - PAGE);
-    let room = map_guest(GuestAddress(0), len, k::PROT_NONE, ANONYMOUS, None)?;
+    let hint = room.and_then(|(vacancies, ceiling)| vacancies.take_below(ceiling, len));
+    let room = map_guest(
+        GuestAddress(hint.unwrap_or(0)),
+        len,
+        k::PROT_NONE,
+        ANONYMOUS | hint.map_or(0, |_| k::MAP_FIXED_NOREPLACE),
+        None,
+    )?;
     unmap_guest(room..room + len);
     Ok(GuestAddress(room.0.next_multiple_of(alignment)) - lowest)
 }
@@ -125,8 +159,7 @@ fn map_segment(
 }
 
 fn add_stack(stack: &InitialStack, program: &Elf, mappings: &mut Mappings) -> Result<(), Errno> {
-    // The name that the engine was executed by is the highest thing on it.
-    let top = GuestAddress(page_up(stack.auxiliary(AT_EXECFN).unwrap_or(stack.pointer.0)));
+    let top = stack.top;
     let mut protection = READ_WRITE;
     if program.all(PT_GNU_STACK).any(|segment| segment.flags & PF_X != 0) {
         protection |= k::PROT_EXEC;

@@ -11,4 +11,4 @@ mod script;
 pub use arguments::Arguments;
 pub use handoff::{Handoff, Received};
 pub use inspect::{Refusal, Target, inspect};
-pub use load::{auxiliary_vector, load};
+pub use load::{auxiliary_vector, engine_entry, load, load_engine};

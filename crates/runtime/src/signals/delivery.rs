@@ -105,7 +105,8 @@ fn enter_handler(
 
     let mut context = *frame;
     (context.stack, context.mask, context.old_mask, context.extended_state) = (stack, mask, mask, state_at);
-    let written = HandlerFrame { return_address: action.restorer, context, info: *info };
+    let written =
+        HandlerFrame { return_address: action.restorer, context, info: crate::repeatable::disguise_sender(*info) };
     space::despite_keys(|| {
         space::write_guest(GuestAddress(state_at), extended_state).ok()?;
         space::write_guest(GuestAddress(frame_at), bytemuck::bytes_of(&written)).ok()

@@ -122,7 +122,7 @@ fn add(thread: &Thread, counter: CounterId, amount: i64) {
 }
 
 impl Space {
-    fn current_slab(&self, thread: &Thread) -> Option<SlabId> {
+    pub fn current_slab(&self, thread: &Thread) -> Option<SlabId> {
         thread.account.slab.get().filter(|&(_, generation)| generation == self.generation).map(|(slab, _)| slab)
     }
 

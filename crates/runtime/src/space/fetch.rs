@@ -4,7 +4,7 @@ use super::{Mapping, Space, despite_keys};
 use crate::cache::{Entry, ExitId};
 use crate::os::{PAGE, guest, page_down};
 use crate::signals::Exception;
-use crate::{fatal, journal};
+use crate::{fatal, journal, repeatable};
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::events::Function;
 use abacist_x86::region::Arrival;
@@ -150,6 +150,9 @@ impl Space {
             (Ok(()), _) => {}
         }
         let region = self.translator.region();
+        if repeatable::is_on() {
+            self.repeatable.weights.add(first_counter, &region.blocks);
+        }
         let spans = region.blocks.iter().map(|block| block.source);
         let source = &source[..region.source_len.into()];
         self.counters.define_code(&self.mappings, self.generation, address, spans, source);

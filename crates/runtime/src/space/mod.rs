@@ -23,7 +23,7 @@ use crate::processor::Processor;
 use crate::scope::Scopes;
 use crate::thread::Thread;
 use crate::trace::Tables;
-use crate::{journal, sharing};
+use crate::{journal, repeatable, sharing};
 use abacist_protocol::store::Watches;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::Translator;
@@ -49,6 +49,7 @@ pub struct Space {
     pub tables: Tables,
     pub scopes: Scopes,
     pub processor: Processor,
+    pub repeatable: repeatable::State,
     translator: Translator,
     watch: Watch,
     steps: Steps,
@@ -62,7 +63,14 @@ pub struct Space {
     generation: u64,
 }
 
-pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u32, processor: Processor) {
+pub fn create(
+    cache: Cache,
+    mappings: Mappings,
+    reserved: Reserved,
+    counters: u32,
+    processor: Processor,
+    repeatable: repeatable::State,
+) {
     CODE[0].store(cache.extent().start.0, Relaxed);
     CODE[1].store(cache.extent().end.0, Relaxed);
     watch::expect_mappings(&mappings);
@@ -74,6 +82,7 @@ pub fn create(cache: Cache, mappings: Mappings, reserved: Reserved, counters: u3
         tables: Tables::default(),
         scopes: Scopes::default(),
         processor,
+        repeatable,
         watch: Watch::default(),
         steps: Steps::default(),
         counters: Counters::new(counters),
@@ -96,6 +105,9 @@ pub fn is_translated(address: CacheAddress) -> bool {
 
 /// Empties the cache, or waits for the thread that is doing so. The caller must not be a visitor.
 pub fn flush(mut space: Guard, thread: &Thread) -> Guard {
+    if repeatable::is_on() {
+        thread.work.add_up(thread, &space);
+    }
     if !space.draining {
         space.draining = true;
         space.cache.retire_all();

@@ -8,7 +8,7 @@ use crate::os::thread_block::{self, ThreadBlock};
 use crate::os::{Errno, PAGE, gate, guest, heap};
 use crate::thread::{Heritage, Kind, Process, Thread};
 use crate::trace::Trace;
-use crate::{fatal, journal, sharing, space};
+use crate::{fatal, journal, repeatable, sharing, space};
 use abacist_protocol::record::{Forked, Image, TraceOpened, Withdrawn};
 use abacist_protocol::store::JournalId;
 use abacist_x86::slots::Gpr;
@@ -98,7 +98,7 @@ pub fn clone(call: &Call, stack_pointer: &mut u64) -> Outcome {
 /// The child goes on in the engine, with copies of everything, so no other thread may be half-way through a change.
 fn fork(request: &mut Request) -> Result<u64, Errno> {
     let (thread, call) = (request.call.thread, request.with_stack(0));
-    let trace = request.announce_trace();
+    let (trace, random) = (request.announce_trace(), thread.random.for_child());
     let mut space = space::lock();
     let (id, result) = thread.signals.actions.frozen(|| {
         let mut journal = journal::lock();
@@ -117,6 +117,7 @@ fn fork(request: &mut Request) -> Result<u64, Errno> {
             super::locking::stop_locking();
             sharing::forget_others();
             thread.account.start_afresh();
+            repeatable::begin_child(thread, &mut space, random);
             Trace::of(thread).into_iter().for_each(|own| own.open(trace));
             thread.kind.set(Kind::Ordinary);
             thread.process.owns_space.store(true, Relaxed);
@@ -154,6 +155,7 @@ fn bequeath(request: &Request) -> Heritage {
         guest_gs: parent.slots().guest_gs.load(Relaxed),
         upper_halves: (parent.upper_halves.borrow().clone(), parent.slots().upper_halves.load(Relaxed)),
         scope: parent.scope.borrow().for_child(request.stack_pointer == 0),
+        random: parent.random.for_child(),
         signals,
         trace: request.announce_trace(),
         kind: if is_awaited {

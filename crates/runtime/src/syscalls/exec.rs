@@ -73,8 +73,8 @@ fn prepare(call: &Call, target: &Target, journal: JournalId) -> Result<Handoff, 
         let arguments = Arguments::new(&plan, GuestAddress(call.arguments[2])).map_err(Refusal::from)?;
         call.thread.exec.borrow_mut().arguments = arguments;
         let descriptors = call.thread.descriptors.borrow();
-        Handoff::prepare(plan, descriptors.store(), descriptors.engine(), journal, call.thread.scope.borrow().legacy())
-            .map_err(Refusal::from)
+        let (scope, seed) = (call.thread.scope.borrow().legacy(), call.thread.random.position());
+        Handoff::prepare(plan, descriptors.store(), descriptors.engine(), journal, scope, seed).map_err(Refusal::from)
     };
     match attempt() {
         Err(Refusal { errno: Errno::EMFILE, .. }) => descriptors::beyond_limit(attempt),

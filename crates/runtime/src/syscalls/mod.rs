@@ -15,12 +15,14 @@ pub use call::{Call, Failure, Outcome};
 pub use clone::settle_in;
 pub use exec::ExecMemory;
 pub use limits::MemoryLimits;
+pub use own_files::path_argument;
+pub use writes::listed;
 
 use crate::os::signal::SignalSet;
 use crate::os::switch::Context;
 use crate::os::{Errno, gate, guest};
 use crate::thread::Thread;
-use crate::{fatal, signals};
+use crate::{fatal, repeatable, signals};
 use abacist_protocol::GuestAddress;
 use abacist_x86::region::{LEGACY_ARGUMENTS, SYSCALL_ARGUMENTS};
 use abacist_x86::slots::Gpr;
@@ -31,7 +33,8 @@ pub fn perform(thread: &Thread, context: &mut Context) -> Option<()> {
     let arguments = SYSCALL_ARGUMENTS.map(|register| context[register]);
     let call = Call { thread, number: context[Gpr::RAX] as u32, arguments, context };
     let mut stack_pointer = context[Gpr::RSP];
-    let result = match route(&call, &mut stack_pointer) {
+    let mut usual = |call: &Call| route(call, &mut stack_pointer);
+    let result = match if repeatable::sees_calls() { repeatable::perform(&call, &mut usual) } else { usual(&call) } {
         Ok(value) => value,
         Err(Failure::Error(errno)) => errno.raw(),
         Err(Failure::NotStarted) => return None,

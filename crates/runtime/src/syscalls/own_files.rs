@@ -3,8 +3,8 @@
 use super::{Call, Outcome, writes};
 use crate::descriptors::Descriptors;
 use crate::os::file::{Fd, File, Status};
+use crate::os::guest;
 use crate::os::sys::address_of;
-use crate::os::{guest, start};
 use crate::{program, space};
 use alloc::{ffi::CString, format};
 use core::ffi::CStr;
@@ -12,7 +12,7 @@ use linux_raw_sys::auxvec::AT_ENTRY;
 use linux_raw_sys::general as k;
 
 /// The directory of a call's path, and which argument the path is.
-fn path_argument(call: &Call) -> Option<(Fd, usize)> {
+pub fn path_argument(call: &Call) -> Option<(Fd, usize)> {
     match call.number {
         k::__NR_open | k::__NR_stat | k::__NR_access | k::__NR_readlink | k::__NR_statfs | k::__NR_getxattr => {
             Some((Fd::CURRENT_DIRECTORY, 0))
@@ -76,7 +76,7 @@ fn is_engines_vector(file: Fd) -> bool {
     let mut entries = [[0u64; 2]; 64];
     file.is_in_proc()
         && file.read_at(bytemuck::bytes_of_mut(&mut entries), 0).is_ok()
-        && entries.iter().any(|&[key, value]| key == AT_ENTRY.into() && start::image().contains(&value))
+        && entries.iter().any(|&[key, value]| key == AT_ENTRY.into() && value == program::engine_entry())
 }
 
 pub fn get_auxiliary_vector(call: &Call) -> Outcome {

@@ -17,7 +17,7 @@ fn span(start: u64, len: u64) -> Range<GuestAddress> {
 }
 
 /// The buffers that a vector of `count` at `start` lists.
-fn listed(start: u64, count: u64) -> impl Iterator<Item = Range<GuestAddress>> {
+pub fn listed(start: u64, count: u64) -> impl Iterator<Item = Range<GuestAddress>> {
     let entries =
         (0..count.min(k::UIO_MAXIOV.into())).map_while(move |index| guest::read(GuestAddress(start) + 16 * index).ok());
     entries.map(|[start, len]: [u64; 2]| span(start, len))

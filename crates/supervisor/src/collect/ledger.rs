@@ -164,6 +164,7 @@ impl Ledger {
             fatalities: self.fatalities,
             notes: self.notes,
             conditions: BTreeMap::new(),
+            sources: 0,
             entered_scope: self.entered_scope,
         })
     }

@@ -148,7 +148,7 @@ impl Collector {
             let note = format!("Forks or execs that had not completed by the end, and have no row: {unstarted}.");
             self.ledger.add_note(note.as_bytes());
         }
-        Ok((self.ledger.close()?, self.blocks))
+        Ok((Run { sources: self.store.sources()?, ..self.ledger.close()? }, self.blocks))
     }
 
     /// Applies the journal's new records. The journals that they announce join `younger`.

@@ -26,6 +26,19 @@ pub struct Run {
     pub conditions: BTreeMap<String, String>,
     /// In a run with a scope, whether any thread came into it.
     pub entered_scope: bool,
+    /// A bit for each [source](abacist_protocol::store::Source) that the engine noted.
+    pub sources: u64,
+}
+
+impl Run {
+    /// Whether any process had more than one.
+    pub fn has_threads(&self) -> bool {
+        self.threads.iter().any(|thread| thread.tid != self.processes[thread.process].pid)
+    }
+
+    pub fn has_children(&self) -> bool {
+        self.processes.iter().any(|process| process.forked)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]

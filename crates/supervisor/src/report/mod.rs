@@ -8,7 +8,7 @@ mod text;
 
 pub use json::{extended_json, json};
 pub use progress::Progress;
-pub use text::{Page, notes, text, unfollowed};
+pub use text::{Page, notes, repetition, text, unfollowed};
 
 use crate::attribute::Function;
 use crate::collect::Run;

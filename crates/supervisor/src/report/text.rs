@@ -3,6 +3,7 @@
 use super::{Report, grouped, printable};
 use crate::collect::{Process, Run, Totals};
 use crate::launch::describe_obstacle;
+use crate::repetition::Repetition;
 use abacist_launch::Ending;
 use abacist_report::fit::{self, command_line};
 use std::cmp::Reverse;
@@ -33,6 +34,38 @@ pub fn text(report: &Report, top: usize) -> String {
         page.threads(&report.run);
     }
     page.conclude(report, top)
+}
+
+/// Shows the `top` functions that moved furthest.
+pub fn repetition(repetition: &Repetition, top: usize) -> String {
+    let (counts, moved) = (&repetition.instructions, &repetition.functions);
+    let [least, most] = [counts.iter().min(), counts.iter().max()].map(|count| count.copied().unwrap_or(0));
+    let (runs, figure_columns) = (counts.len(), grouped(most).len().max(FIGURE_HEADING.len()));
+    let total = moved.iter().map(|function| function.most - function.least).sum();
+    let mut page = Page { text: String::new(), total, figure_columns };
+    if runs < 2 {
+        page.section("A signal ended the first run, so there is none to compare it with.");
+    } else if repetition.repeats {
+        page.section(&format!("The count repeats: {} in each of {runs} runs.", grouped(most)));
+    } else {
+        page.section(&format!("The count does not repeat. In {runs} runs it was"));
+        let spread = 100.0 * (most - least) as f64 / most.max(1) as f64;
+        page.line(&format!("  from {} to {}, a spread of {spread:.3}%", grouped(least), grouped(most)));
+        page.section(&format!("  {:>figure_columns$}   share  function", "moved by"));
+        let (shown, rest) = moved.split_at(top.min(moved.len()));
+        for function in shown {
+            page.row(function.most - function.least, &fit::function_name(&printable(&function.name), page.room()));
+        }
+        page.remainder(rest.iter().map(|function| function.most - function.least), ["function", "functions"]);
+        for (title, can_be_fixed) in
+            [("It touched these, which --repeatable fixes:", true), ("It touched these, which nothing fixes:", false)]
+        {
+            let causes = repetition.sources.iter().filter(|cause| cause.can_be_fixed == can_be_fixed);
+            page.list(title, causes.map(|cause| cause.description.into()).collect(), usize::MAX);
+        }
+        page.section("Its input, and files that an earlier run left, may have differed too.");
+    }
+    page.text
 }
 
 pub struct Page {

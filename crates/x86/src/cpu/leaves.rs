@@ -1,8 +1,10 @@
 //! A model's answers to CPUID. It is one core with one thread, on no hypervisor.
 
 use super::features::EXTENDED;
-use super::{Answer, Cache, CpuidFeature, Features, Model, Signature, Strings, Vendor};
+use super::{Answer, Cache, CpuidFeature, Features, MEGAHERTZ, Model, Signature, Strings, Vendor};
+use alloc::{format, string::String, vec::Vec};
 
+const BRAND_PREFIX: &str = "abacist model of ";
 const HIGHEST_LEAF: u32 = 0xd;
 const STATE_LEAF: u32 = 0xd;
 const BRAND: u32 = EXTENDED + 2;
@@ -26,6 +28,20 @@ impl Pose {
         self.features.has(feature)
     }
 
+    /// `/proc/cpuinfo`, with the lines that programs read.
+    pub fn cpuinfo(&self) -> String {
+        let Model { name, signature: Signature { family, model, stepping }, caches, .. } = self.model;
+        let (vendor, cache) = (self.model.vendor.name(), caches[caches.len() - 1].kib);
+        let flags: Vec<String> = self.features.iter().map(kernels_name).collect();
+        let (flags, lahf) = (flags.join(" "), if self.model.has_lahf() { " lahf_lm" } else { "" });
+        format!(
+            "processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}\n\
+             model name\t: {BRAND_PREFIX}{name}\nstepping\t: {stepping}\ncpu MHz\t\t: {MEGAHERTZ}.000\n\
+             cache size\t: {cache} KB\nphysical id\t: 0\nsiblings\t: 1\ncore id\t\t: 0\ncpu cores\t: 1\n\
+             flags\t\t: {flags}{lahf}\n\n"
+        )
+    }
+
     /// XCR0.
     pub fn components(&self) -> u64 {
         self.features.components()
@@ -45,7 +61,7 @@ impl Pose {
 
     fn intel(&self, leaf: u32, subleaf: u32) -> Answer {
         match leaf {
-            0 => vendor(HIGHEST_LEAF, b"GenuineIntel"),
+            0 => Vendor::Intel.answer(HIGHEST_LEAF),
             // The one descriptor refers to leaf 4.
             2 => [0xff01, 0, 0, 0],
             4 => self.cache(subleaf),
@@ -61,8 +77,8 @@ impl Pose {
         let caches = self.model.caches;
         let first_level = |cache: Cache| cache.kib << 24 | cache.ways << 16 | 1 << 8 | Cache::LINE_BYTES;
         match leaf {
-            0 => vendor(HIGHEST_LEAF, b"AuthenticAMD"),
-            EXTENDED => vendor(AMD_CACHE_LEAF + 1, b"AuthenticAMD"),
+            0 => Vendor::Amd.answer(HIGHEST_LEAF),
+            EXTENDED => Vendor::Amd.answer(AMD_CACHE_LEAF + 1),
             0x8000_0001 => {
                 let ([signature, _, _, basic], [_, _, ecx, edx]) = (self.answer(1, 0, || [0; 4]), self.common(leaf, 0));
                 [signature, 0, ecx | TOPOLOGY_EXTENSIONS, edx | basic & MIRRORED]
@@ -94,8 +110,8 @@ impl Pose {
             (0xb, _) => [0, 0, subleaf & 0xff, 0],
             (0x8000_0001, _) => [0, 0, model.has_lahf().into(), NO_EXECUTE],
             (BRAND..=0x8000_0004, _) => {
-                let name = b"abacist model of ".iter().chain(model.name.as_bytes()).skip(16 * (leaf - BRAND) as usize);
-                let mut bytes = name.copied().chain(core::iter::repeat(0));
+                let name = BRAND_PREFIX.bytes().chain(model.name.bytes()).skip(16 * (leaf - BRAND) as usize);
+                let mut bytes = name.chain(core::iter::repeat(0));
                 [(); 4].map(|()| u32::from_le_bytes([(); 4].map(|()| bytes.next().unwrap_or(0))))
             }
             (0x8000_0007, _) => [0, 0, 0, INVARIANT_TSC * has(CpuidFeature::RDTSCP)],
@@ -134,9 +150,33 @@ impl Signature {
     }
 }
 
-fn vendor(highest_leaf: u32, name: &[u8; 12]) -> Answer {
-    let word = |index: usize| u32::from_le_bytes(name.as_chunks().0[index]);
-    [highest_leaf, word(0), word(2), word(1)]
+impl Vendor {
+    fn name(self) -> &'static str {
+        if self == Self::Intel { "GenuineIntel" } else { "AuthenticAMD" }
+    }
+
+    fn answer(self, highest_leaf: u32) -> Answer {
+        let word = |index: usize| u32::from_le_bytes(self.name().as_bytes().as_chunks().0[index]);
+        [highest_leaf, word(0), word(2), word(1)]
+    }
+}
+
+fn kernels_name(feature: CpuidFeature) -> String {
+    use CpuidFeature::*;
+    String::from(match feature {
+        CLFSH => "clflush",
+        SSE3 => "pni",
+        CMPXCHG16B => "cx16",
+        SHA => "sha_ni",
+        LZCNT => "abm",
+        X64 => "lm",
+        PREFETCHW => "3dnowprefetch",
+        D3NOW => "3dnow",
+        D3NOWEXT => "3dnowext",
+        AVX512_IFMA => "avx512ifma",
+        AVX512_VBMI => "avx512vbmi",
+        _ => return format!("{feature:?}").to_lowercase(),
+    })
 }
 
 /// This form has codes for some numbers of ways only, so others are rounded down.

@@ -15,6 +15,8 @@ pub use models::MODELS;
 
 /// Of the models' answers. Counts under two versions may differ.
 pub const VERSION: u32 = 1;
+/// The rate of the time stamp counter in a repeatable run.
+pub const MEGAHERTZ: u64 = 2000;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Model {

@@ -1,0 +1,40 @@
+//! A machine with one processor. Threads still run wherever the kernel puts them.
+
+use crate::os::file::File;
+use crate::os::{Errno, guest};
+use crate::space;
+use crate::syscalls::{Call, Outcome};
+use core::ffi::CStr;
+use linux_raw_sys::general as k;
+
+const CPUINFO: &[u8] = b"/proc/cpuinfo";
+
+pub fn get_affinity(call: &Call) -> Outcome {
+    let len = call.arguments[1] as u32;
+    if len == 0 || !len.is_multiple_of(8) {
+        return Err(Errno::EINVAL.into());
+    }
+    space::write_guest(call.pointer(2), &1u64.to_le_bytes())?;
+    Ok(8)
+}
+
+pub fn set_affinity(call: &Call) -> Outcome {
+    let has_first = call.arguments[1] as u32 > 0 && guest::read::<u8>(call.pointer(2))? & 1 != 0;
+    if has_first { Ok(0) } else { Err(Errno::EINVAL.into()) }
+}
+
+pub fn lists_processors(path: &[u8]) -> bool {
+    path == CPUINFO
+        || matches!(path.strip_prefix(b"/sys/devices/system/cpu/"), Some(b"online" | b"possible" | b"present"))
+}
+
+/// A descriptor of a stand-in, if the file is one that lists the processors.
+pub fn open(call: &Call, path: Option<&CStr>) -> Option<u64> {
+    let path = path.map(CStr::to_bytes).filter(|path| lists_processors(path))?;
+    let contents = if path == CPUINFO { space::lock().processor.pose?.cpuinfo() } else { "0\n".into() };
+    let flags = call.arguments[if call.number == k::__NR_open { 1 } else { 2 }] as u32;
+    let is_for_reading = flags & (k::O_ACCMODE | k::O_DIRECTORY) == k::O_RDONLY;
+    let file = is_for_reading.then(|| File::with_contents(c"processors", contents.as_bytes()))?.ok()?.keep();
+    file.set_close_on_exec(flags & k::O_CLOEXEC != 0);
+    Some(file.argument())
+}
