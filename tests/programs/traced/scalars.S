@@ -25,7 +25,7 @@ function _start
     pop %fs:8                       // > pop qword ptr fs:[8] | rsp=0x10001000 read[0x10000ff8]=0x0000000000000100 write[0x10000108]=0x0000000000000100
     xchg %eax, %gs:4                // > xchg gs:[4], eax | rax=0x0 read[0x10000204]=0x00000000 write[0x10000204]=0xffff12ff
     mov $0x21, %al                  // > mov al, 0x21 | rax=0x21
-    xlat                            // > xlat [rbx+al] | rax=0x0 read[0x10000021]=0x00
+    xlat                            // > xlat [rbx] | rax=0x0 read[0x10000021]=0x00
     fld1                            // > fld1 | st0=0x3fff_8000000000000000
     fstps (%rbx)                    // > fstp dword ptr [rbx], st | write[0x10000000]=0x3f800000
     mov $-1, %edi                   // > mov edi, 0xffffffff | rdi=0xffffffff
