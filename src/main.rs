@@ -15,6 +15,8 @@ const COMMANDS: &[Command] = &[
     ("profile", "Record who called whom, how often, and at what cost", abacist_supervisor::profile),
     ("trace", "Show what each instruction did to registers and memory", abacist_supervisor::trace),
     ("transitions", "Find where AVX and legacy SSE code collide", abacist_supervisor::transitions),
+    ("mix", "Count instructions by kind, with FLOPs and bytes moved", abacist_supervisor::mix),
+    ("isa", "Check the instructions that ran against an older processor", abacist_supervisor::isa),
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
     ("sample", "Find where the time goes, by sampling whole stacks", abacist_sample::run),
@@ -23,10 +25,11 @@ const COMMANDS: &[Command] = &[
     ("report", "Show or export recordings; several are summed", abacist_report::report),
     ("diff", "Show what changed between two recordings, and fail past a threshold", abacist_diff::run),
     ("gprof", "gprof's tables, from gmon.out files or recordings, with its flags", abacist_gprof::run),
+    ("sde", "Intel SDE's analysis tools, with its knobs and files", abacist_sde::run),
 ];
 
 /// The commands that stand in for another tool, and so answer to a link of their name.
-const ANSWER_TO_LINKS: &[&str] = &["time", "gprof"];
+const ANSWER_TO_LINKS: &[&str] = &["time", "gprof", "sde"];
 
 fn main() -> ExitCode {
     let status = dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report);
@@ -36,7 +39,8 @@ fn main() -> ExitCode {
 
 /// Only the chosen command's parser is built, so start-up does not slow as commands are added.
 fn dispatch(mut arguments: Vec<OsString>) -> Outcome {
-    let link = arguments.first().and_then(|path| Path::new(path).file_name()).and_then(find);
+    let link = arguments.first().and_then(|path| Path::new(path).file_name());
+    let link = link.map(|name| if name == "sde64" { "sde".as_ref() } else { name }).and_then(find);
     if let Some((_, _, run)) = link.filter(|(name, ..)| ANSWER_TO_LINKS.contains(name)) {
         return run(arguments);
     }

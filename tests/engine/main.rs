@@ -6,9 +6,11 @@ mod differential;
 mod exact;
 mod harness;
 mod interrupted;
+mod isa;
 mod job_control;
 mod lifetime;
 mod load;
+mod mix;
 mod models;
 mod oracle;
 mod profile;
@@ -16,6 +18,7 @@ mod real_programs;
 mod regions;
 mod repeatable;
 mod sandbox;
+mod sde;
 mod suites;
 mod trace;
 mod transitions;
@@ -40,6 +43,9 @@ fn main() -> ExitCode {
         transitions::trials,
         watched::trials,
         repeatable::trials,
+        mix::trials,
+        isa::trials,
+        sde::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

@@ -177,6 +177,26 @@ records! {
     18 => ScopeEntered {
         pid: u64,
     }
+    /// Defines the next counter, for something about one instruction of an earlier block that varies as it runs.
+    30 => Tally {
+        block: CounterId,
+        /// Relative to the block's start.
+        span: Span,
+        kind: TallyKind,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct TallyKind(u32);
+
+impl TallyKind {
+    /// Of a REP string instruction.
+    pub const ITERATIONS: Self = Self(0);
+    /// Those that a mask left on.
+    pub const LANES: Self = Self(1);
+    /// What the [run's rule](crate::store::Watches::REP_RULES) adds to the instruction's own count.
+    pub const EXECUTIONS: Self = Self(2);
 }
 
 impl Module {

@@ -117,7 +117,15 @@ impl Watches {
     pub const SKIPPING: Self = Self(1 << 25);
     /// Writes an event where [AVX and legacy SSE code meet](crate::transitions).
     pub const TRANSITIONS: Self = Self(1 << 26);
+    /// [Tallies](crate::record::Tally) the iterations of REP string instructions and the active lanes of masked ones.
+    pub const TALLIES: Self = Self(1 << 16);
+    /// Counts a REP string instruction as SDE does: once for each iteration, or once if there is none.
+    pub const REP_ITERATIONS: Self = Self(1 << 17);
+    /// Counts it as Valgrind does: once for each iteration, and once more unless a comparison ended it.
+    pub const REP_PASSES: Self = Self(1 << 18);
 
+    /// With either of these, a REP string instruction may count more than once.
+    pub const REP_RULES: Self = Self::REP_ITERATIONS.with(Self::REP_PASSES);
     /// With any of these, the engine asks for each module's functions.
     pub const FUNCTIONS: Self = Self::CALLS.with(Self::NAMED_FUNCTIONS);
     /// With any of these, each thread has a [trace](crate::trace).

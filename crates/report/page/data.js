@@ -17,6 +17,17 @@
 /** @typedef {{inlined: string | null, file: string, costs: number[], lines: Line[]}} Section */
 /** @typedef {[address: string, costs: number[], text: string, target: number | null, remark: string | null]} Op */
 /** @typedef {{sections: Section[], instructions: Op[]}} Code */
+/** @typedef {{key: string, unit: string, title: string, ranked: boolean, rows: [string, number][]}} Chart */
+/**
+ * @typedef {object} Mix
+ * @property {number} instructions
+ * @property {number | null} flops
+ * @property {[string, number][]} precisions
+ * @property {number | null} bytesRead
+ * @property {number | null} bytesWritten
+ * @property {number | null} intensity
+ * @property {Chart[]} charts
+ */
 /**
  * @typedef {object} Data
  * @property {string} tool
@@ -34,6 +45,7 @@
  * @property {Arc[]} arcs
  * @property {Record<number, Code | undefined>} code
  * @property {string} whyNoCode
+ * @property {{whole: Mix, functions: Mix[], threads: [string, Mix][]} | null} mix
  */
 
 /** @type {Data} */

@@ -3,6 +3,7 @@
 import { data, grouped, objectPath, percent, shortName } from "./data.js";
 import { byId, cell, costCells, explain, html, tableOf } from "./dom.js";
 import { arcsOf } from "./graph.js";
+import { showMixOfFunction } from "./mix.js";
 import { addressOf, metricName, state, total, whyNoTree } from "./state.js";
 
 const MOST_NEIGHBOURS = 300;
@@ -143,6 +144,7 @@ export function showDetail() {
   const code = data.code[state.chosen];
   showSubject();
   if (state.detail === "calls") showCalls();
+  else if (state.detail === "instructions") showMixOfFunction(detailPane);
   else if (code === undefined) explain(detailPane, data.whyNoCode);
   else if (state.detail === "source") showSource(code.sections);
   else showAssembly(code.instructions);

@@ -5,6 +5,7 @@ import { showDetail } from "./detail.js";
 import { byId, cell, costCells, html, tableOf } from "./dom.js";
 import { matchedCost, showFlame } from "./flame.js";
 import { showGraph } from "./graph.js";
+import { showMix } from "./mix.js";
 import { DETAILS, VIEWS, change, metricName, readAddress, search, state, total, whyNoTree } from "./state.js";
 import { showTable } from "./table.js";
 
@@ -31,6 +32,7 @@ const PANES = {
   flame: { show: showFlame, keys: "arrows move · Enter zooms · Esc zooms out · " },
   table: { show: showTable, keys: "↑ ↓ choose · " },
   graph: { show: showGraph, keys: "Tab and Enter choose · " },
+  mix: { show: showMix, keys: "" },
   run: { show: showRun, keys: "" },
 };
 
@@ -64,7 +66,8 @@ function showAll() {
   searchBox.value = state.search;
   byId("matches").textContent = describeMatches();
   byId("status").textContent = "";
-  byId("keys").textContent = `${PANES[state.view].keys}1–4 views · c s a details · m metric · t theme`;
+  const [views, details] = [Object.keys(VIEWS).length, Object.keys(DETAILS).map((name) => name[0]).join(" ")];
+  byId("keys").textContent = `${PANES[state.view].keys}1–${views} views · ${details} details · m metric · t theme`;
   PANES[state.view].show();
   showDetail();
 }

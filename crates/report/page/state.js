@@ -3,7 +3,9 @@
 import { data } from "./data.js";
 
 export const VIEWS = { flame: "Flame graph", table: "Functions", graph: "Call graph", run: "Run" };
+if (data.mix) Object.assign(VIEWS, { mix: "Mix" });
 export const DETAILS = { calls: "Callers and callees", source: "Source", assembly: "Assembly" };
+if (data.mix) Object.assign(DETAILS, { instructions: "Instruction mix" });
 
 /** @typedef {{view: string, detail: string, metric: number, chosen: number, zoom: number, search: string}} State */
 
@@ -16,6 +18,8 @@ const DEFAULTS = {
   zoom: -1,
   search: "",
 };
+
+if (data.mix) Object.assign(DEFAULTS, { view: "mix", detail: "instructions" });
 
 export const state = { ...DEFAULTS };
 

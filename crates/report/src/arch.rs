@@ -2,8 +2,9 @@
 
 use crate::fit;
 use abacist_recording::{Code, FunctionId, ObjectId, PositionId, Recording, Site, SiteId};
+use abacist_x86::describe;
 use foldhash::HashMap;
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+use iced_x86::{Formatter, IntelFormatter};
 
 pub struct Disassembler<'a> {
     recording: &'a Recording,
@@ -44,7 +45,7 @@ impl Syntax {
     /// Of the instruction that `code` starts with.
     pub fn text(&mut self, code: &[u8], address: u64) -> String {
         let mut text = String::new();
-        self.0.format(&Decoder::with_ip(64, code, address, DecoderOptions::NONE).decode(), &mut text);
+        self.0.format(&describe::decode(code, address), &mut text);
         text
     }
 }
@@ -71,7 +72,7 @@ impl<'a> Disassembler<'a> {
     }
 
     fn decode(&mut self, site: &Site) -> Option<(String, usize, Option<FunctionId>)> {
-        let decoded = Decoder::with_ip(64, site.code.bytes(), site.address, DecoderOptions::NONE).decode();
+        let decoded = decode(site);
         if self.recording.schema.architecture != "x86_64" || decoded.is_invalid() {
             return None;
         }
@@ -88,6 +89,12 @@ impl<'a> Disassembler<'a> {
         let text = file.lines.get(&position.line).map_or("", |text| text.trim());
         format!("{}:{}  {}", fit::file_name(&file.path), position.line, fit::expand_tabs(text))
     }
+}
+
+/// For a recording of x86-64 code.
+#[inline]
+pub fn decode(site: &Site) -> iced_x86::Instruction {
+    describe::decode(site.code.bytes(), site.address)
 }
 
 fn undecoded(code: Code) -> (String, usize, Option<FunctionId>) {

@@ -43,9 +43,15 @@ pub enum Error {
 
     #[error(
         "these costs were recorded for the whole run, not for each thread\n\
-         help: leave out --process and --thread, or use a view of the call tree that `abacist profile` records"
+         help: leave out --process and --thread, record with `abacist mix --per-thread`, or use a view of the call tree that `abacist profile` records"
     )]
     NotPerThread,
+
+    #[error(
+        "this view needs exact counts of x86-64 instructions\n\
+         help: record with `abacist mix -o`, `abacist count -o` or `abacist profile`"
+    )]
+    NoInstructions,
 
     #[error("{what}\nhelp: {cure}")]
     TooLarge { what: &'static str, cure: &'static str },

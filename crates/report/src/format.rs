@@ -20,6 +20,8 @@ pub enum Format {
     Lines,
     /// Annotated machine code
     Asm,
+    /// The instruction mix, FLOPs and bytes moved
+    Mix,
     /// One offline page with all of these
     Html,
     /// A flame graph, as SVG
@@ -56,7 +58,7 @@ impl Format {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Layout")]
 pub struct Layout {
-    /// Show the N largest functions (flat, graph, lines, asm, dot)
+    /// Show the N largest functions (flat, graph, lines, asm, mix, dot)
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
 
@@ -116,6 +118,7 @@ pub fn render(profile: &Profile, format: Format, layout: &Layout) -> Result<Rend
         Format::Tree => terminal::tree(profile, layout).map(whole),
         Format::Lines => terminal::lines(profile, layout).map(whole),
         Format::Asm => terminal::asm(profile, layout).map(whole),
+        Format::Mix => terminal::mix(profile, layout).map(whole),
         Format::Html => page::html(profile).map(whole),
         Format::Json => export::json(profile).map(whole),
         Format::Flamegraph => export::flamegraph(profile, layout).map(Vec::from).map(noted),

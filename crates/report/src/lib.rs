@@ -12,13 +12,14 @@ mod export;
 pub mod fit;
 mod format;
 pub mod gprof;
+pub mod mix;
 mod page;
 mod terminal;
 
-pub use analysis::{Filter, Profile, matches_function};
+pub use analysis::{ChosenThread, Filter, Profile, matches_function};
 pub use arch::Syntax;
 pub use command::{DEFAULT_RECORDING, load, prepare_output, report};
 pub use destinations::{Destinations, RecordingOptions, SourceOption};
 pub use error::{Error, Result};
-pub use export::{FlameGraph, Frame};
+pub use export::{FlameGraph, Frame, escape_markup};
 pub use format::{Format, Layout, Rendered, render};

@@ -3,7 +3,8 @@
 use crate::os;
 pub use abacist_x86::classify::first_instruction;
 use abacist_x86::classify::{Classifier, Traits};
-use abacist_x86::cpu::Features;
+use abacist_x86::cpu::{Features, Model};
+use abacist_x86::describe::extension;
 use abacist_x86::effects::Register;
 pub use abacist_x86::scope::{LONGEST_MARK, may_start_mark};
 pub use abacist_x86::transitions::legacy_run;
@@ -79,4 +80,9 @@ impl Decoder {
             Some((start..*next, cost))
         })
     }
+}
+
+/// Tests whether a processor, if one is given, lacks the instruction in some bytes.
+pub fn is_lacking(model: Option<&'static Model>) -> impl Fn(&[u8]) -> bool {
+    move |code| model.is_some_and(|model| extension::lacking(&abacist_x86::describe::decode(code, 0), model).is_some())
 }

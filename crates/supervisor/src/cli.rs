@@ -89,6 +89,10 @@ pub struct EngineOptions {
     #[arg(skip)]
     pub notes_sources: bool,
 
+    /// Collect each thread's count of each instruction.
+    #[arg(skip)]
+    pub keeps_threads_apart: bool,
+
     /// Keep at most N bytes of translated code in each process
     #[arg(long, value_name = "N", hide = true)]
     pub cache_bytes: Option<u64>,

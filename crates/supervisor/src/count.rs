@@ -76,8 +76,7 @@ pub struct Counted {
 pub fn totals(command: &[OsString]) -> Result<Counted> {
     let options = EngineOptions { command: command.into(), ..EngineOptions::default() };
     let Executed { job, ending, run, .. } = execute(&options, Watches::NONE, &mut Attribution::default(), vec![])?;
-    let is_cut_short = run.threads_cut_short > 0 || run.processes.iter().any(|process| process.still_running);
-    let is_whole = !is_cut_short && run.unfollowed.is_empty() && ending.signal().is_none();
+    let is_whole = run.is_whole(ending);
     let report = Report { command, ending, run, functions: Vec::new(), per_thread: false };
     let notes = record::describe("stat", &report).notes;
     Ok(Counted { ending, interruption: job.interruption(), totals: report.run.totals, is_whole, notes })

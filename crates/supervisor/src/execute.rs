@@ -44,7 +44,8 @@ pub fn execute(
     let command = conditions.command(&program, &options.command);
     let mut job = launch::start(&store, &program, &command, conditions.environment().as_deref())?;
     let mut streams = Streams::new(Functions::new(&options.scope), readers);
-    let (ending, collector) = supervise(&mut job, Collector::new(store), settings.watches, attribution, &mut streams)?;
+    let collector = Collector::new(store).keeping_threads_apart(options.keeps_threads_apart);
+    let (ending, collector) = supervise(&mut job, collector, settings.watches, attribution, &mut streams)?;
     let mut collector = collector?;
     if settings.watches.has(Watches::STREAMS) {
         // A trace is first read in the round after the one that finds it.

@@ -8,13 +8,16 @@ mod arch;
 mod attribute;
 mod cli;
 mod collect;
+pub mod combined;
 mod conditions;
 mod count;
 mod error;
 mod execute;
 #[cfg(test)]
 mod fixtures;
+mod isa;
 mod launch;
+mod mix;
 mod os;
 mod places;
 mod profile;
@@ -52,6 +55,16 @@ pub fn trace(arguments: Vec<OsString>) -> Outcome {
 /// `abacist transitions`.
 pub fn transitions(arguments: Vec<OsString>) -> Outcome {
     Ok(transitions::run(&parse(arguments)?)?)
+}
+
+/// `abacist mix`.
+pub fn mix(arguments: Vec<OsString>) -> Outcome {
+    mix::run(parse(arguments)?)
+}
+
+/// `abacist isa`.
+pub fn isa(arguments: Vec<OsString>) -> Outcome {
+    isa::run(parse(arguments)?)
 }
 
 /// Runs a program under the engine, and reports nothing.

@@ -2,16 +2,17 @@
 
 use crate::arch::{Cost, Decoder};
 use crate::attribute::Attribution;
-use crate::collect::{Block, Blocks, MOST_JIT_BLOCKS, ModuleId, Run, Sum, Totals};
+use crate::collect::{Block, Blocks, Counts, MOST_JIT_BLOCKS, ModuleId, Run, Sum, TALLY_NAMES, Totals};
 use crate::error::{Error, Result};
 use crate::report::{self, Report};
 use abacist_launch::grouped;
 use abacist_protocol::FileOffset;
 use abacist_recording::{
-    self as recording, Builder, Code, Function, FunctionId, Kind, Metric, Object, Recording, Schema, Site, ThreadId,
+    self as recording, Builder, Code, Function, FunctionId, Kind, Metric, Object, Recording, Schema, Site, SiteId,
+    ThreadId,
 };
 use abacist_symbols::{Cataloguer, JIT, ObjectKey, SourceText, Symbols};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::rc::Rc;
 
@@ -34,17 +35,37 @@ pub struct Recorder {
     objects: HashMap<ModuleId, ObjectKey>,
     /// In the order of the run's, once they have been entered.
     threads: Option<Vec<ThreadId>>,
+    /// If not all instructions are to get their source lines: the test for those that are, and the ones that passed.
+    lines: Option<(WantsLine, HashSet<SiteId>)>,
 }
+
+type WantsLine = Box<dyn Fn(&[u8]) -> bool>;
 
 impl Recorder {
     fn new(schema: impl FnOnce(Vec<Metric>) -> Schema) -> Self {
         let schema = schema(Totals::NAMES.map(|name| Metric::new(name, Kind::Exact)).into());
         let (cataloguer, objects) = Default::default();
-        Self { builder: Builder::new(schema, recording::Run::default()), cataloguer, objects, threads: None }
+        Self {
+            builder: Builder::new(schema, recording::Run::default()),
+            cataloguer,
+            objects,
+            threads: None,
+            lines: None,
+        }
     }
 
     pub fn flat() -> Self {
         Self::new(Schema::flat)
+    }
+
+    pub fn with_tallies() -> Self {
+        let tallies = TALLY_NAMES.map(|name| Metric::new(name, Kind::Exact));
+        Self::new(|metrics| Schema::flat([metrics, tallies.into()].concat()))
+    }
+
+    /// Looks up the source lines of only these instructions, since reading debug information is slow.
+    pub fn with_lines_only_for(self, is_wanted: impl Fn(&[u8]) -> bool + 'static) -> Self {
+        Self { lines: Some((Box::new(is_wanted), HashSet::default())), ..self }
     }
 
     /// The trees hold instructions alone, and come already bounded.
@@ -94,12 +115,18 @@ impl Recorder {
         text: SourceText,
     ) -> Result<Recording> {
         for (id, thread) in self.threads(run).into_iter().zip(&run.threads) {
-            self.builder.charge_thread(id, &thread.totals.figures());
+            self.builder.charge_thread(id, &figures(thread.totals, thread.tallies));
+            charge_instructions(&mut self, Some(id), blocks.of_thread(thread.id).collect(), blocks, attribution)?;
         }
         self.builder.run = recording::Run { processes: std::mem::take(&mut self.builder.run.processes), ..description };
-        charge_instructions(&mut self, blocks, attribution)?;
-        charge_unkept_jit(&mut self, blocks.unkept_jit().totals()?);
-        let Self { mut builder, cataloguer, .. } = self;
+        if !blocks.keeps_threads_apart() {
+            charge_instructions(&mut self, None, blocks.executed().collect(), blocks, attribution)?;
+        }
+        charge_unkept_jit(&mut self, blocks.unkept_jit())?;
+        let Self { mut builder, mut cataloguer, lines, .. } = self;
+        if let Some((_, sites)) = lines {
+            cataloguer.keep_only_lines_of(|site| sites.contains(&site));
+        }
         for note in cataloguer.finish(&mut builder.catalog, text) {
             if !builder.run.notes.contains(&note) {
                 builder.run.notes.push(note);
@@ -113,34 +140,55 @@ fn words(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<String> 
     arguments.into_iter().map(|argument| argument.as_ref().to_string_lossy().into()).collect()
 }
 
-fn charge_instructions(recorder: &mut Recorder, blocks: &Blocks, attribution: &mut Attribution) -> Result<()> {
-    let mut executed: Vec<&Block> = blocks.all().iter().filter(|block| block.executions != 0).collect();
-    executed.sort_unstable_by_key(|block| (block.module, block.offset));
+/// The tallies are 0 unless the schema has them.
+fn figures(totals: Totals, [iterations, lanes]: [u64; 2]) -> [u64; 7] {
+    let [instructions, branches, conditional_branches, loads, stores] = totals.figures();
+    [instructions, branches, conditional_branches, loads, stores, iterations, lanes]
+}
+
+fn charge_instructions(
+    recorder: &mut Recorder,
+    thread: Option<ThreadId>,
+    mut executed: Vec<(&Block, Counts)>,
+    blocks: &Blocks,
+    attribution: &mut Attribution,
+) -> Result<()> {
+    if executed.is_empty() {
+        return Ok(());
+    }
+    executed.sort_by_cached_key(|(block, _)| (block.module, block.offset));
     let mut decoder = Decoder::default();
-    for of_module in executed.chunk_by(|a, b| a.module == b.module) {
-        let object = recorder.object(of_module[0].module, attribution.symbols(blocks, of_module[0].module));
-        let Recorder { builder, cataloguer, .. } = recorder;
+    for of_module in executed.chunk_by(|a, b| a.0.module == b.0.module) {
+        let module = of_module[0].0.module;
+        let object = recorder.object(module, attribution.symbols(blocks, module));
+        let Recorder { builder, cataloguer, lines, .. } = recorder;
         // Blocks overlap, and some correct others, so an instruction's count is known once no more can reach it.
-        let mut pending: Vec<(FileOffset, &[u8], Cost, i64)> = Vec::new();
+        let mut pending: Vec<(FileOffset, &[u8], Cost, Counts)> = Vec::new();
         let mut end = FileOffset(0);
-        for (index, block) in of_module.iter().enumerate() {
+        for (index, &(block, counts)) in of_module.iter().enumerate() {
             let code = blocks.code(block);
             pending.extend(
                 decoder
                     .instructions(code)
-                    .map(|(span, cost)| (block.offset + span.start as u64, &code[span], cost, block.executions)),
+                    .map(|(span, cost)| (block.offset + span.start as u64, &code[span], cost, counts)),
             );
             end = end.max(block.offset + code.len() as u64);
-            if of_module.get(index + 1).is_some_and(|next| next.offset < end) {
+            if of_module.get(index + 1).is_some_and(|(next, _)| next.offset < end) {
                 continue;
             }
             pending.sort_unstable_by_key(|&(offset, code, ..)| (offset, code));
             for same in pending.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
                 let mut sum = Sum::default();
-                same.iter().for_each(|&(_, _, cost, executions)| sum.add(cost, executions));
-                if sum.instructions() != 0 {
+                same.iter().for_each(|&(_, _, cost, counts)| sum.add(cost, counts));
+                let figures = figures(sum.totals()?, sum.tallies()?);
+                if figures != [0; 7] {
                     let site = cataloguer.site(&mut builder.catalog, object, same[0].0, Code::new(same[0].1));
-                    builder.charge_site(None, site, &sum.totals()?.figures());
+                    builder.charge_site(thread, site, &figures);
+                    if let Some((is_wanted, sites)) = lines
+                        && is_wanted(same[0].1)
+                    {
+                        sites.insert(site);
+                    }
                 }
             }
             pending.clear();
@@ -149,13 +197,14 @@ fn charge_instructions(recorder: &mut Recorder, blocks: &Blocks, attribution: &m
     Ok(())
 }
 
-fn charge_unkept_jit(recorder: &mut Recorder, totals: Totals) {
-    if totals.instructions == 0 {
-        return;
+fn charge_unkept_jit(recorder: &mut Recorder, sum: Sum) -> Result<()> {
+    if sum.instructions() == 0 {
+        return Ok(());
     }
     let (function, builder) = (recorder.generated_function(None), &mut recorder.builder);
     let site = builder.catalog.site(Site { function, address: 0, code: Code::default(), position: None });
-    builder.charge_site(None, site, &totals.figures());
+    builder.charge_site(None, site, &figures(sum.totals()?, sum.tallies()?));
     let kept = grouped(MOST_JIT_BLOCKS);
     builder.run.notes.push(format!("Generated code beyond the first {kept} blocks is counted as one, at address 0."));
+    Ok(())
 }

@@ -92,6 +92,14 @@ impl Cataloguer {
         site
     }
 
+    /// No function and no other instruction will get its line, so fewer objects' debug information is read.
+    pub fn keep_only_lines_of(&mut self, is_kept: impl Fn(SiteId) -> bool) {
+        for entry in &mut self.objects {
+            (entry.starts, entry.starts_ahead) = (Vec::new(), 0);
+            entry.sites.retain(|&(_, site)| is_kept(site));
+        }
+    }
+
     /// Reads the debug information of the functions so far, so that [`Self::finish`] has little left to do. It is
     /// never freed, since that too would keep the user waiting.
     pub fn read_ahead(&mut self) {

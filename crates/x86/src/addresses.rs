@@ -2,6 +2,7 @@
 
 use crate::operands::gpr;
 use crate::slots::Gpr;
+use crate::tally;
 use iced_x86::{
     CodeSize, Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic, OpAccess, OpKind, Register,
     UsedMemory,
@@ -146,9 +147,9 @@ fn describe(instruction: &Instruction, memory: &UsedMemory) -> Access {
 
 fn shape(instruction: &Instruction, memory: &UsedMemory) -> (Shape, usize) {
     use Mnemonic as M;
-    let (whole, element) = (memory.memory_size().size(), memory.memory_size().element_size());
+    let (whole, lanes) = (memory.memory_size().size(), tally::lanes(instruction) as u8);
+    let element = whole / usize::from(lanes);
     let opmask = instruction.has_op_mask().then(|| Mask::Opmask(instruction.op_mask()));
-    let lanes = (whole / element.max(1)) as u8;
     let by_signs = |lane: usize| {
         (
             Shape::Masked {
@@ -159,13 +160,11 @@ fn shape(instruction: &Instruction, memory: &UsedMemory) -> (Shape, usize) {
         )
     };
     if memory.vsib_size() != 0 {
-        let data = instruction.op_register((instruction.op0_kind() == OpKind::Memory).into());
         let (indices, index_bytes) = (memory.index(), memory.vsib_size() as u8);
-        let lanes = (indices.size() / usize::from(index_bytes)).min(data.size() / whole.max(1)) as u8;
         let mask = opmask.unwrap_or(Mask::Signs(instruction.op2_register()));
         return (Shape::Scattered { mask, lanes, indices, index_bytes, scale: memory.scale() as u8 }, whole);
     }
-    if instruction.is_string_instruction() && (instruction.has_rep_prefix() || instruction.has_repne_prefix()) {
+    if tally::is_repeated(instruction) {
         return (Shape::Repeated, instruction.memory_size().size());
     }
     match (instruction.mnemonic(), opmask) {
@@ -217,6 +216,7 @@ fn masks_memory(instruction: &Instruction) -> bool {
         | Vinserti32x4 | Vinserti32x8 | Vinserti64x2 | Vinserti64x4
         | Vmovddup | Vmovshdup | Vmovsldup | Vgf2p8affineqb | Vgf2p8affineinvqb | Vcvtne2ps2bf16
         | Vpmaddwd | Vpmaddubsw | Vpdpbusd | Vpdpbusds | Vpdpwssd | Vpdpwssds | Vdpbf16ps
+        | V4fmaddps | V4fmaddss | V4fnmaddps | V4fnmaddss | Vp4dpwssd | Vp4dpwssds
         | Vbroadcastss | Vbroadcastsd | Vpbroadcastb | Vpbroadcastw | Vpbroadcastd | Vpbroadcastq
         | Vbroadcastf32x2 | Vbroadcastf32x4 | Vbroadcastf32x8 | Vbroadcastf64x2 | Vbroadcastf64x4
         | Vbroadcasti32x2 | Vbroadcasti32x4 | Vbroadcasti32x8 | Vbroadcasti64x2 | Vbroadcasti64x4 => false,

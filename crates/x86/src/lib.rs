@@ -15,6 +15,7 @@ pub mod classify;
 mod counter;
 pub mod cpu;
 pub mod cpuid;
+pub mod describe;
 pub mod effects;
 pub mod events;
 mod operands;
@@ -26,8 +27,10 @@ mod segment;
 pub mod slots;
 pub mod state_map;
 mod steps;
+pub mod tally;
 pub mod transitions;
 mod translate;
+pub mod xed;
 
 pub use assembler::Host;
 pub use branches::{STUB_LEN, exit_stub};

@@ -3,6 +3,7 @@
 use crate::pretence::Reading;
 use crate::slots::Gpr;
 use crate::state_map::Point;
+use crate::tally::Tally;
 use abacist_protocol::record::Span;
 use abacist_protocol::trace::Kind;
 use abacist_protocol::{CacheAddress, GuestAddress};
@@ -150,6 +151,8 @@ pub struct Region {
     pub source_len: u16,
     /// In the order of their counters.
     pub blocks: Vec<Block>,
+    /// Their counters follow those of the blocks.
+    pub tallies: Vec<Tally>,
     pub points: Vec<Point>,
     pub exits: Vec<Exit>,
     pub pads: Vec<Pad>,
@@ -163,6 +166,7 @@ impl Region {
         self.literals.clear();
         self.final_jump = None;
         self.blocks.clear();
+        self.tallies.clear();
         self.points.clear();
         self.exits.clear();
         self.pads.clear();

@@ -80,6 +80,10 @@ pub struct Slots {
     pub guest_gs: AtomicU64,
     /// How many more checked blocks may run before one reports to the engine.
     pub budget: AtomicU64,
+    /// The count or mask that the [tallied](crate::tally) instruction in progress began with.
+    pub tallied: AtomicU64,
+    /// A [`Repeating`](crate::tally::Repeating).
+    pub repeating: AtomicU32,
     /// The address of what the engine keeps for the thread, which is also the top of its stack.
     pub engine: AtomicU64,
     /// Where control goes when it leaves the engine.
@@ -98,6 +102,8 @@ pub(crate) const TARGET: u32 = offset_of!(Slots, target) as u32;
 pub(crate) const EXIT: u32 = offset_of!(Slots, exit) as u32;
 pub(crate) const GUEST_GS: u32 = offset_of!(Slots, guest_gs) as u32;
 pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
+pub(crate) const TALLIED: u32 = offset_of!(Slots, tallied) as u32;
+pub(crate) const REPEATING: u32 = offset_of!(Slots, repeating) as u32;
 pub(crate) const ORIGIN: u32 = offset_of!(Slots, origin) as u32;
 pub(crate) const CEILING: u32 = offset_of!(Slots, ceiling) as u32;
 pub(crate) const NAMED: u32 = offset_of!(Slots, named) as u32;

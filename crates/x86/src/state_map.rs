@@ -15,6 +15,8 @@ pub enum Stage {
     /// Likewise, but it has been rehearsed and the flags are lost. It faults here only if another thread has just
     /// taken its memory away.
     Rehearsed,
+    /// Likewise, but it must not be left half done, unless it faults.
+    Unbroken,
     /// Likewise, while a checked block compares its source. A fault here is not the guest's.
     Checking,
     /// All that is left of a branch is to write the dead word below its return slot. A fault here is not the

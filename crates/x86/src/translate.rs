@@ -155,6 +155,7 @@ impl Translator {
         for (site, target) in self.forward.drain(..) {
             self.code.bind(site, self.block_starts[usize::from(target)]);
         }
+        self.code.number_tallies(request.first_counter);
         self.code.region.source_len = source_len;
         let region = &mut self.code.region;
         region
@@ -209,7 +210,7 @@ impl Translator {
             }
             if decoded.flow == Flow::Next {
                 let first_point = self.code.region.points.len();
-                self.code.copy(original);
+                self.code.copy_and_tally(original, decoded.source);
                 if method == Some(Method::Rehearsal) {
                     self.code.restage(first_point, Stage::Rehearsed);
                 }

@@ -40,6 +40,7 @@ impl Mode {
         flags: &["-o", "/dev/null", "--generic-templates", "--cache-bytes", "262144", "--skip=2000", "--limit=9000"],
         command: "trace",
     };
+    pub const MIX: Self = Self { name: "mix", flags: &[], command: "mix" };
     pub const TEMPLATES: [Self; 3] = [Self::DEFAULT, Self::GENERIC, Self::PROFILE];
     pub const ALL: [Self; 4] = [Self::DEFAULT, Self::GENERIC, Self::SMALL_CACHE, Self::CRAMPED_PROFILE];
 }
@@ -80,7 +81,7 @@ impl Count {
     pub fn wrap(&self, job: Job) -> Job {
         let command = match self.mode.command {
             "profile" => Job::new(&self.executable).args(["profile", "--no-source", "-o"]).arg(self.recording_path()),
-            "count" => Job::new(&self.executable).args(["count", "--per-thread"]),
+            command @ ("count" | "mix") => Job::new(&self.executable).args([command, "--per-thread"]),
             other => Job::new(&self.executable).arg(other),
         };
         job.under(&command.arg("--json").arg(self.report_path()).args(self.mode.flags).args(&self.options).arg("--"))

@@ -1,6 +1,6 @@
 //! Costs by instruction and by line.
 
-use super::{Profile, add};
+use super::{ChosenThread, Profile, add};
 use crate::{Error, Result};
 use abacist_recording::{Catalog, Costs, FileId, FunctionId, Id, SiteCosts, SiteId, Table};
 use std::cmp::Reverse;
@@ -30,8 +30,12 @@ impl SiteTotals {
 
 impl<'a> Profile<'a> {
     pub(super) fn site_tables(&self) -> Result<Vec<&'a SiteCosts>> {
+        Self::site_tables_of(&self.threads)
+    }
+
+    pub(crate) fn site_tables_of(threads: &[ChosenThread<'a>]) -> Result<Vec<&'a SiteCosts>> {
         let mut tables = Vec::new();
-        for threads in self.runs() {
+        for threads in threads.chunk_by(|a, b| std::ptr::eq(a.run, b.run)) {
             let run = threads[0].run;
             let has_cost = threads.iter().flat_map(|chosen| &chosen.thread.totals).any(|&total| total > 0);
             if has_cost && run.site_costs().all(|table| table.sites.is_empty()) {

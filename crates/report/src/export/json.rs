@@ -1,5 +1,6 @@
 //! The JSON report. Its keys are an interface: add to them, and change none.
 
+use super::mix::{self, Breakdown};
 use crate::{Profile, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -16,10 +17,14 @@ impl Serialize for Figures<'_> {
 }
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct Document<'a, T> {
     schema: u32,
     metrics: Vec<Metric<'a>>,
     totals: Figures<'a>,
+    #[serde(flatten)]
+    extra: T,
+    #[serde(flatten)]
+    mix: Option<mix::Overall<'a>>,
     functions: Vec<Function<'a>>,
     processes: Vec<Process<'a>>,
     threads: Vec<Thread<'a>>,
@@ -45,6 +50,8 @@ struct Function<'a> {
     file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u32>,
+    #[serde(flatten)]
+    mix: Option<Breakdown>,
 }
 
 #[derive(Serialize)]
@@ -63,6 +70,8 @@ struct Thread<'a> {
     name: &'a str,
     #[serde(flatten)]
     figures: Figures<'a>,
+    #[serde(flatten)]
+    mix: Option<Breakdown>,
 }
 
 #[derive(Serialize)]
@@ -74,6 +83,12 @@ struct Run<'a> {
 }
 
 pub fn json(profile: &Profile) -> Result<String> {
+    json_with(profile, ())
+}
+
+/// `extra` is a structure whose keys join the document's.
+pub fn json_with(profile: &Profile, extra: impl Serialize) -> Result<String> {
+    let mixed = mix::Parts::if_recorded(profile)?;
     let rows = profile.function_rows(&profile.graph())?;
     let names = || profile.metrics().iter().map(|metric| metric.name.as_str());
     let figures = |costs: &[u64]| Figures(names().zip(costs.iter().copied()).collect());
@@ -85,18 +100,21 @@ pub fn json(profile: &Profile) -> Result<String> {
         figures.0.extend(row.calls.map(|calls| ("calls", calls)));
         let (file, line) = profile.catalog.functions[row.function].source.unzip();
         let file = file.map(|file| profile.catalog.files[file].path.as_str());
-        Function { name: profile.name(row.function), object: profile.object_path(row.function), figures, file, line }
+        let mix = mixed.as_ref().map(|mixed| mixed.function(row.function));
+        figures.0.extend(mix.iter().flat_map(Breakdown::figures));
+        let (name, object) = (profile.name(row.function), profile.object_path(row.function));
+        Function { name, object, figures, file, line, mix }
     });
     let processes = profile.processes().map(|threads| Process {
         command: &threads[0].process.command,
         pid: threads[0].process.pid,
         figures: figures(&profile.totals_of(threads)),
     });
-    let threads = profile.threads.iter().map(|chosen| Thread {
-        pid: chosen.process.pid,
-        tid: chosen.thread.tid,
-        name: &chosen.thread.name,
-        figures: figures(&chosen.thread.totals),
+    let threads = profile.threads.iter().map(|chosen| {
+        let (mut figures, mix) =
+            (figures(&chosen.thread.totals), mixed.as_ref().and_then(|mixed| mixed.thread(chosen)));
+        figures.0.extend(mix.iter().flat_map(Breakdown::figures));
+        Thread { pid: chosen.process.pid, tid: chosen.thread.tid, name: &chosen.thread.name, figures, mix }
     });
     let runs = profile.recording.runs.iter().map(|run| Run {
         tool: &run.tool,
@@ -117,7 +135,11 @@ pub fn json(profile: &Profile) -> Result<String> {
         figures(&profile.totals_of(&profile.threads))
     };
     totals.0.extend(profile.tallies());
+    let mix = mixed.as_ref().map(mix::Parts::overall);
+    totals.0.extend(mix.iter().flat_map(|mix| mix.breakdown.figures()));
     let document = Document {
+        extra,
+        mix,
         schema: SCHEMA,
         metrics: metrics.collect(),
         totals,

@@ -5,6 +5,7 @@ mod dot;
 mod firefox;
 mod flamegraph;
 mod json;
+pub mod mix;
 mod pprof;
 mod protobuf;
 mod stacks;
@@ -13,18 +14,19 @@ pub use callgrind::callgrind;
 pub use dot::dot;
 pub use firefox::firefox;
 pub use flamegraph::{FlameGraph, Frame, flamegraph};
-pub use json::json;
+pub use json::{json, json_with};
 pub use pprof::pprof;
 pub use stacks::folded;
 
 /// `writeln!` to a `String`, which cannot fail.
+#[macro_export]
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {{
         use std::fmt::Write as _;
         let _ = writeln!($out, $($format)*);
     }};
 }
-pub(crate) use put;
+pub use put;
 
 /// Text that stays text in XML and HTML, in an element or an attribute.
 pub fn escape_markup(text: &str) -> String {

@@ -34,6 +34,7 @@ pub struct Data<'a> {
     arcs: Vec<(usize, usize, u64, Vec<u64>)>,
     code: BTreeMap<usize, Code>,
     why_no_code: String,
+    mix: Option<super::mix::Mixes>,
 }
 
 #[derive(Serialize)]
@@ -91,7 +92,7 @@ struct Section {
     lines: Vec<(u32, Vec<u64>, bool, String)>,
 }
 
-pub fn gather<'a>(profile: &Profile<'a>) -> Result<Data<'a>> {
+pub fn gather<'a>(profile: &'a Profile<'a>) -> Result<Data<'a>> {
     let graph = profile.graph();
     let rows = profile.function_rows(&graph)?;
     let others = graph.is_present.iter().filter(|&(_, &is_present)| is_present).map(|(id, _)| id);
@@ -136,6 +137,7 @@ pub fn gather<'a>(profile: &Profile<'a>) -> Result<Data<'a>> {
         functions,
         code,
         why_no_code,
+        mix: super::mix::gather(profile, rows.iter().map(|row| row.function))?,
     })
 }
 

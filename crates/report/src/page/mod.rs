@@ -1,6 +1,7 @@
 //! One HTML page that needs no network. The figures are JSON in it, and the scripts in `page/` draw them.
 
 mod data;
+mod mix;
 
 use crate::export::escape_markup;
 use crate::{Error, Profile, Result};
@@ -9,7 +10,7 @@ use crate::{Error, Profile, Result};
 pub const LARGEST_EXACT: u64 = 1 << 53;
 
 /// Each after those that it imports.
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: &[&str] = &[
     include_str!("../../page/data.js"),
     include_str!("../../page/dom.js"),
     include_str!("../../page/state.js"),
@@ -17,6 +18,7 @@ const SCRIPTS: [&str; 9] = [
     include_str!("../../page/table.js"),
     include_str!("../../page/layout.js"),
     include_str!("../../page/graph.js"),
+    include_str!("../../page/mix.js"),
     include_str!("../../page/detail.js"),
     include_str!("../../page/main.js"),
 ];

@@ -3,10 +3,14 @@
 mod calls;
 mod code;
 mod flat;
+mod isa;
+mod mix;
 
 pub use calls::{graph, tree};
 pub use code::{asm, lines};
 pub use flat::flat;
+pub use isa::isa;
+pub use mix::mix;
 
 use crate::{Layout, Profile, fit};
 use abacist_launch::{grouped, printable};

@@ -154,6 +154,7 @@ fn roll_back(space: &mut Space, thread: &Thread, position: &Position, frame: &mu
         frame.set(register, frame.get(register).wrapping_sub(thread.slots().guest_gs.load(Relaxed)));
     }
     space.cut_block_short(thread, position);
+    space.settle_iterations(thread, position, frame.get(Gpr::RCX));
     frame.rip = position.pc.0;
 }
 
@@ -167,7 +168,9 @@ fn settle_fault(
 ) -> Option<Info> {
     let at = frame.rip;
     match position.point.stage {
-        Stage::Before | Stage::Rebased(_) | Stage::Rehearsed => roll_back(space, thread, position, frame),
+        Stage::Before | Stage::Rebased(_) | Stage::Rehearsed | Stage::Unbroken => {
+            roll_back(space, thread, position, frame)
+        }
         Stage::Checking => {
             roll_back(space, thread, position, frame);
             space.cache.retire(position.region);

@@ -7,10 +7,11 @@ use crate::os::{guest, sys};
 use crate::thread::Thread;
 use crate::trace::{self, Trace};
 use crate::{journal, steps, transitions};
-use abacist_protocol::record::{Code, Part, SlabClosed, SlabOpened, Span};
-use abacist_protocol::store::{CounterId, SlabId};
+use abacist_protocol::record::{Code, Part, SlabClosed, SlabOpened, Span, Tally, TallyKind};
+use abacist_protocol::store::{CounterId, SlabId, Watches};
 use abacist_protocol::trace::{Kind, Tag};
 use abacist_protocol::{FileOffset, GuestAddress};
+use abacist_x86::tally::Repeating;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::cell::Cell;
@@ -50,6 +51,8 @@ pub(super) struct Counters {
     capacity: u32,
     /// By block, start and length.
     parts: BTreeMap<(CounterId, u16, u16), CounterId>,
+    /// For interrupted REP instructions, by block, start and kind.
+    tallies: BTreeMap<(CounterId, u16, TallyKind), CounterId>,
     /// By address, module and bytes.
     uncounted: BTreeMap<(GuestAddress, u32, Vec<u8>), CounterId>,
     spans: Vec<Span>,
@@ -57,8 +60,8 @@ pub(super) struct Counters {
 
 impl Counters {
     pub fn new(capacity: u32) -> Self {
-        let (parts, uncounted) = Default::default();
-        Self { next: CounterId::FIRST, capacity, parts, uncounted, spans: Vec::new() }
+        let (parts, tallies, uncounted) = Default::default();
+        Self { next: CounterId::FIRST, capacity, parts, tallies, uncounted, spans: Vec::new() }
     }
 
     pub fn clear(&mut self) {
@@ -88,6 +91,18 @@ impl Counters {
         let record = Code { address, offset, module, blocks: self.spans.len() as u32 };
         journal::lock().append(record, &[bytemuck::cast_slice(&self.spans), code]);
         take(&mut self.next, record.blocks)
+    }
+
+    pub fn define_tally(&mut self, tally: Tally) -> CounterId {
+        journal::lock().append(tally, &[]);
+        take(&mut self.next, 1)
+    }
+
+    fn tally(&mut self, tally: Tally) -> CounterId {
+        let key = (tally.block, tally.span.start, tally.kind);
+        let counter = self.tallies.get(&key).copied().unwrap_or_else(|| self.define_tally(tally));
+        self.tallies.insert(key, counter);
+        counter
     }
 
     fn part(&mut self, block: CounterId, span: Span) -> CounterId {
@@ -182,6 +197,22 @@ impl Space {
             if let Some(part) = self.cache.source(position.region).get(start..start + usize::from(span.len)) {
                 add_to(trace::total(thread), times * self.translator.count_instructions(part) as i64);
             }
+        }
+    }
+
+    /// Tallies the iterations so far, if the visitor leaves in the middle of a tallied REP instruction.
+    pub fn settle_iterations(&mut self, thread: &Thread, position: &Position, rcx: u64) {
+        let (slots, watches) = (thread.slots(), self.cache.host().watches);
+        let Some(repeating) = Repeating::take(&slots.repeating) else { return };
+        let iterations = repeating.iterations(slots.tallied.load(Relaxed), rcx) as i64;
+        let span = Span { start: position.point.source - position.block.start, len: repeating.instruction_len() };
+        for (kind, watch) in [(TallyKind::ITERATIONS, Watches::TALLIES), (TallyKind::EXECUTIONS, Watches::REP_RULES)] {
+            if watches.has(watch) {
+                add(thread, self.counters.tally(Tally { block: position.counter, span, kind }), iterations);
+            }
+        }
+        if watches.has(Watches::REP_RULES) && watches.keeps_total() {
+            add_to(trace::total(thread), iterations);
         }
     }
 

@@ -159,6 +159,9 @@ impl Space {
         if route.is_step {
             self.steps.examine(source, address);
         }
+        for tally in &region.tallies {
+            self.counters.define_tally(tally.record(first_counter));
+        }
         Ok(Ok(self.cache.place(&request, region)))
     }
 }

@@ -4,11 +4,11 @@
 //! to a limit. The rest belongs to the journals that define it and goes with them, so that a JIT cannot make a run
 //! grow without bound.
 
-use super::Sum;
+use super::{Counts, Sum};
 use crate::arch::{Cost, Decoder};
 use crate::error::{Error, Result};
-use abacist_protocol::FileOffset;
 use abacist_protocol::record::Span;
+use abacist_protocol::{FileOffset, GuestAddress};
 use abacist_symbols::Module;
 use foldhash::{HashMap, fast::FixedState};
 use hashbrown::{HashTable, hash_table::Entry};
@@ -70,7 +70,18 @@ pub struct Blocks {
     decoder: Decoder,
     jit_blocks: u64,
     unkept_jit: Sum,
+    /// By block.
+    tallies: HashMap<u32, [i64; 2]>,
+    /// By the thread's id, if that was asked for.
+    pub(super) by_thread: Option<HashMap<u64, ThreadBlocks>>,
     started: Started,
+}
+
+#[derive(Default)]
+pub(super) struct ThreadBlocks {
+    counts: Vec<(u32, Counts)>,
+    /// For each module, some offset and where the thread ran it.
+    places: HashMap<ModuleId, (FileOffset, GuestAddress)>,
 }
 
 struct Started(SystemTime);
@@ -101,6 +112,34 @@ impl Blocks {
             Counted::Jit(block) => (&block.code, None),
             Counted::Block(index) => (self.code(&self.blocks[*index as usize]), Some(&self.blocks[*index as usize])),
         }
+    }
+
+    /// The blocks that ran or were tallied. One may be listed several times.
+    pub fn executed(&self) -> impl Iterator<Item = (&Block, Counts)> {
+        let ran = self.blocks.iter().filter(|block| block.executions != 0);
+        let tallied = self.tallies.iter().map(|(&index, &tallies)| (index, Counts { executions: 0, tallies }));
+        ran.map(|block| (block, Counts { executions: block.executions, tallies: [0; 2] }))
+            .chain(tallied.map(|(index, counts)| (&self.blocks[index as usize], counts)))
+    }
+
+    pub fn keeps_threads_apart(&self) -> bool {
+        self.by_thread.is_some()
+    }
+
+    /// The same for one thread, if threads were kept apart.
+    pub fn of_thread(&self, id: u64) -> impl Iterator<Item = (&Block, Counts)> {
+        let counts = self.thread(id).into_iter().flat_map(|thread| &thread.counts);
+        counts.map(|&(index, counts)| (&self.blocks[index as usize], counts))
+    }
+
+    /// For each module that such a thread ran, some offset and its address.
+    pub fn places(&self, id: u64) -> impl Iterator<Item = (ModuleId, FileOffset, GuestAddress)> {
+        let places = self.thread(id).into_iter().flat_map(|thread| &thread.places);
+        places.map(|(&module, &(offset, address))| (module, offset, address))
+    }
+
+    fn thread(&self, id: u64) -> Option<&ThreadBlocks> {
+        self.by_thread.as_ref()?.get(&id)
     }
 
     /// The cost of the code beyond [`MOST_JIT_BLOCKS`].
@@ -173,10 +212,19 @@ impl Blocks {
         }
     }
 
-    pub(super) fn add_executions(&mut self, counted: &Counted, executions: i64) {
-        match counted {
-            Counted::Jit(block) => self.unkept_jit.add(block.cost, executions),
-            Counted::Block(index) => self.blocks[*index as usize].executions += executions,
+    pub(super) fn credit(&mut self, counted: &Counted, address: GuestAddress, thread: u64, counts: Counts) {
+        let index = match counted {
+            Counted::Jit(block) => return self.unkept_jit.add(block.cost, counts),
+            Counted::Block(index) => *index,
+        };
+        let block = &mut self.blocks[index as usize];
+        block.executions += counts.executions;
+        if counts.tallies != [0; 2] {
+            self.tallies.entry(index).or_default().iter_mut().zip(counts.tallies).for_each(|(sum, more)| *sum += more);
+        }
+        if let Some(thread) = self.by_thread.as_mut().map(|threads| threads.entry(thread).or_default()) {
+            thread.counts.push((index, counts));
+            thread.places.entry(block.module).or_insert((block.offset, address));
         }
     }
 

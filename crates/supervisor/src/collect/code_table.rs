@@ -4,13 +4,17 @@ use super::blocks::Counted;
 use super::shared_vec::SharedVec;
 use crate::error::{Error, Result};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::record::TallyKind;
 use abacist_protocol::store::{CounterId, SLAB_COUNTERS};
+use foldhash::HashMap;
+use std::rc::Rc;
 
 /// A clone shares the entries so far, as a forked child shares its parent's code.
 #[derive(Clone, Default)]
 pub struct CodeTable {
     /// From [`CounterId::FIRST`] on.
     entries: SharedVec<(Counted, GuestAddress)>,
+    tallies: Rc<HashMap<CounterId, TallyKind>>,
 }
 
 impl CodeTable {
@@ -23,6 +27,17 @@ impl CodeTable {
     pub fn get(&self, id: CounterId) -> Result<&(Counted, GuestAddress)> {
         let index = id.0.checked_sub(CounterId::FIRST.0);
         index.and_then(|index| self.entries.get(index as usize)).ok_or(Error::Damaged("a counter has no block"))
+    }
+
+    /// What a counter tallies of its instruction, if it is not a block's.
+    pub(super) fn tally(&self, id: CounterId) -> Option<TallyKind> {
+        self.tallies.get(&id).copied()
+    }
+
+    /// Says that of the counter that is defined next.
+    pub(super) fn announce_tally(&mut self, kind: TallyKind) {
+        let id = CounterId(self.slab_len() as u32);
+        Rc::make_mut(&mut self.tallies).insert(id, kind);
     }
 
     pub(super) fn define(&mut self, counted: Counted, address: GuestAddress) -> Result<()> {

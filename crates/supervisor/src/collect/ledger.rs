@@ -1,7 +1,7 @@
 //! Who ran, and what became of them: all that outlasts a journal, apart from its blocks.
 
-use super::path_from;
 use super::run::{Process, Refused, Run, Thread, Totals, Unfollowed, non_negative};
+use super::{Counts, path_from};
 use crate::arch::Cost;
 use crate::error::{Error, Result};
 use abacist_protocol::record::{self, Image, SlabOpened};
@@ -14,19 +14,20 @@ use std::rc::Rc;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ThreadKey {
     image: u64,
-    thread: u64,
+    pub(super) thread: u64,
 }
 
-/// A sum of costs. Signed, since corrections subtract, and too wide to overflow.
+/// A sum of costs, and then of tallies. Signed, since corrections subtract, and too wide to overflow.
 #[derive(Clone, Copy, Default)]
-pub struct Sum([i128; 5]);
+pub struct Sum([i128; 7]);
 
 impl Sum {
-    pub fn add(&mut self, cost: Cost, executions: i64) {
+    pub fn add(&mut self, cost: Cost, Counts { executions, tallies }: Counts) {
         let each = [cost.instructions, cost.branches, cost.conditional_branches, cost.loads, cost.stores];
         for (sum, each) in self.0.iter_mut().zip(each) {
             *sum += i128::from(each) * i128::from(executions);
         }
+        self.0[each.len()..].iter_mut().zip(tallies).for_each(|(sum, tally)| *sum += i128::from(tally));
     }
 
     fn include(&mut self, part: Self) {
@@ -39,8 +40,13 @@ impl Sum {
         self.0[0]
     }
 
+    pub fn tallies(self) -> Result<[u64; 2]> {
+        let [.., iterations, lanes] = self.0;
+        Ok([non_negative(iterations)?, non_negative(lanes)?])
+    }
+
     pub fn totals(self) -> Result<Totals> {
-        let [instructions, branches, conditional_branches, loads, stores] = self.0.map(non_negative);
+        let [instructions, branches, conditional_branches, loads, stores, ..] = self.0.map(non_negative);
         Ok(Totals {
             instructions: instructions?,
             branches: branches?,
@@ -148,9 +154,9 @@ impl Ledger {
         let mut accounts = self.threads.into_iter().peekable();
         for (image, mut process) in self.images {
             while let Some((key, account)) = accounts.next_if(|(key, _)| key.image == image) {
-                let totals = account.sum.totals()?;
+                let (totals, tallies) = (account.sum.totals()?, account.sum.tallies()?);
                 process.instructions = process.instructions.saturating_add(totals.instructions);
-                threads.push(Thread { id: key.thread, process: processes.len(), tid: account.tid, totals });
+                threads.push(Thread { id: key.thread, process: processes.len(), tid: account.tid, totals, tallies });
             }
             processes.push(process);
         }

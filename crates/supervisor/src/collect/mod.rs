@@ -5,6 +5,7 @@
 
 mod blocks;
 mod code_table;
+mod counts;
 mod journal;
 mod ledger;
 mod run;
@@ -14,6 +15,7 @@ mod tests;
 
 pub use blocks::{Block, Blocks, Counted, MOST_JIT_BLOCKS, ModuleId};
 pub use code_table::CodeTable;
+pub use counts::{Counts, TALLY_NAMES};
 pub use ledger::Sum;
 #[cfg(test)]
 pub use run::Thread;
@@ -21,7 +23,7 @@ pub use run::{Process, Refused, Run, Totals, non_negative};
 
 use crate::error::{Error, Result};
 use crate::store::Store;
-use abacist_protocol::record::{Question, Record, SlabOpened, TraceOpened};
+use abacist_protocol::record::{Part, Question, Record, SlabOpened, TraceOpened};
 use abacist_protocol::store::{CounterId, JournalId, SlabId};
 use journal::{Journal, Life};
 use ledger::{Ledger, ThreadKey};
@@ -39,6 +41,8 @@ const ID_LIMIT: u64 = (1 << 33) - 1;
 const READ_WINDOW: usize = 32 << 10;
 /// Far more often than any processor can run a block, so that a stray value in a counter is noticed.
 const MOST_EXECUTIONS_PER_NANOSECOND: u64 = 32;
+/// How much faster than that a tally can grow: a REP instruction moves cache lines at a time.
+const TALLY_HEADROOM: u64 = 64;
 
 /// What the journals say of traces.
 pub enum News {
@@ -83,6 +87,12 @@ impl Collector {
         }
     }
 
+    /// Makes [`Blocks::of_thread`] work, at a cost in memory for each thread.
+    pub fn keeping_threads_apart(mut self, is_wanted: bool) -> Self {
+        self.blocks.by_thread = is_wanted.then(Default::default);
+        self
+    }
+
     pub fn blocks(&self) -> &Blocks {
         &self.blocks
     }
@@ -119,7 +129,7 @@ impl Collector {
         let journals = std::mem::take(&mut self.journals);
         for journal in journals.values() {
             for &slab in journal.slabs.keys() {
-                instructions += self.read_slab(journal, slab, false)?.0.instructions();
+                instructions += self.read_slab(journal, slab, None)?.0.instructions();
             }
         }
         self.journals = journals;
@@ -136,7 +146,7 @@ impl Collector {
             // Nothing is released: a journal that is merely between locks is still in use.
             for (&slab, &thread) in &journal.slabs {
                 if life == Life::Alive {
-                    let (sum, _) = self.read_slab(&journal, slab, true)?;
+                    let (sum, _) = self.read_slab(&journal, slab, Some(thread))?;
                     self.ledger.credit(thread, sum);
                     self.ledger.mark_still_running(thread);
                 } else {
@@ -193,6 +203,10 @@ impl Collector {
         match record {
             Record::Code(code) => journal.define_code(code, tail, &mut self.blocks)?,
             Record::Part(part) => journal.define_part(part, &mut self.blocks)?,
+            Record::Tally(tally) => {
+                journal.code.borrow_mut().announce_tally(tally.kind);
+                journal.define_part(Part { block: tally.block, span: tally.span }, &mut self.blocks)?;
+            }
             Record::Module(module) => journal.define_module(module, tail, &mut self.blocks)?,
             Record::Image(image) => {
                 journal.pid.get_or_insert(image.pid);
@@ -270,7 +284,7 @@ impl Collector {
 
     /// Adds a slab that is final to the sums.
     fn fold(&mut self, journal: &Journal, slab: SlabId, thread: ThreadKey) -> Result<()> {
-        let (sum, was_running) = self.read_slab(journal, slab, true)?;
+        let (sum, was_running) = self.read_slab(journal, slab, Some(thread))?;
         self.ledger.credit(thread, sum);
         if was_running {
             self.ledger.mark_cut_short();
@@ -278,23 +292,25 @@ impl Collector {
         Ok(())
     }
 
-    /// The slab's sum, and whether its thread is in translated code.
-    fn read_slab(&mut self, journal: &Journal, slab: SlabId, credit_blocks: bool) -> Result<(Sum, bool)> {
+    /// The slab's sum, and whether its thread is in translated code. The blocks are credited if `owner` is given.
+    fn read_slab(&mut self, journal: &Journal, slab: SlabId, owner: Option<ThreadKey>) -> Result<(Sum, bool)> {
         let most =
             (self.started.elapsed().as_secs() + 2).saturating_mul(1_000_000_000 * MOST_EXECUTIONS_PER_NANOSECOND);
         let (mut sum, mut running) = (Sum::default(), false);
         let code = journal.code.borrow();
         self.store.for_each_count(slab, code.slab_len(), |index, count| {
             let id = CounterId(index as u32);
+            let tally = code.tally(id);
+            let most = most.saturating_mul(if tally.is_some() { TALLY_HEADROOM } else { 1 });
             if id == CounterId::RUNNING && count == 1 {
                 running = true;
             } else if id == CounterId::RUNNING || count.unsigned_abs() > most {
                 return Err(Error::Damaged("a counter holds an impossible value"));
             } else {
-                let (counted, _) = code.get(id)?;
-                sum.add(self.blocks.cost(counted)?, count);
-                if credit_blocks {
-                    self.blocks.add_executions(counted, count);
+                let ((counted, address), counts) = (code.get(id)?, Counts::of(tally, count)?);
+                sum.add(self.blocks.cost(counted)?, counts);
+                if let Some(owner) = owner {
+                    self.blocks.credit(counted, *address, owner.thread, counts);
                 }
             }
             Ok(())

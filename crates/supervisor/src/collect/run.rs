@@ -1,6 +1,7 @@
 //! The outcome of collecting.
 
 use crate::error::{Error, Result};
+use abacist_launch::Ending;
 use abacist_protocol::record::Obstacle;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -38,6 +39,14 @@ impl Run {
 
     pub fn has_children(&self) -> bool {
         self.processes.iter().any(|process| process.forked)
+    }
+}
+
+impl Run {
+    /// Whether every process and thread was counted to its own end.
+    pub fn is_whole(&self, ending: Ending) -> bool {
+        let is_cut_short = self.threads_cut_short > 0 || self.processes.iter().any(|process| process.still_running);
+        !is_cut_short && self.unfollowed.is_empty() && ending.signal().is_none()
     }
 }
 
@@ -86,6 +95,7 @@ pub struct Thread {
     pub process: usize,
     pub tid: u64,
     pub totals: Totals,
+    pub tallies: [u64; 2],
 }
 
 /// A program that ran natively.

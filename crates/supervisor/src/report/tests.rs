@@ -13,6 +13,7 @@ fn report(command: &[OsString]) -> Report<'_> {
         still_running,
     };
     let thread = |process, tid, instructions| Thread {
+        tallies: [0; 2],
         id: tid,
         process,
         tid,
