@@ -7,18 +7,23 @@ use crate::harness::{host_has, trial, trials};
 use libtest_mimic::Trial;
 use std::collections::BTreeSet;
 
-/// Each with the flag that its host needs.
-const MODELS: [(&str, &str); 5] =
-    [("x86-64", "sse2"), ("core2", "ssse3"), ("x86-64-v3", "avx2"), ("sandybridge", "avx"), ("skylake", "xsavec")];
+/// Each with the flags that its host needs.
+const MODELS: [(&str, &str); 5] = [
+    ("x86-64", "sse2"),
+    ("core2", "ssse3"),
+    ("x86-64-v3", "avx2"),
+    ("sandybridge", "avx"),
+    ("skylake", "xsavec rdseed"),
+];
 /// As `processor.c` names them, and as the compiler's macros do.
 const EXTENSIONS: &str = "sse3 ssse3 sse4.1 sse4.2 sse4a popcnt aes pclmul avx avx2 fma bmi bmi2 avx512f";
 
 pub fn trials() -> Vec<Trial> {
     let mut trials =
         trials![a_child_sees_the_model_too, a_model_beyond_the_host_is_refused, an_unknown_model_is_refused];
-    for (model, flag) in MODELS {
+    for (model, flags) in MODELS {
         let trial = trial(format!("models::{model}_is_the_compilers"), move || has_the_compilers_extensions(model));
-        trials.push(trial.with_ignored_flag(!host_has(flag)));
+        trials.push(trial.with_ignored_flag(!flags.split(' ').all(host_has)));
     }
     trials
 }

@@ -15,7 +15,7 @@ const PYTHON: &str =
 const QUERY: &str = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 500) \
                      select i, datetime('now') from n order by random() limit 5";
 /// Self-checking programs for what the engine then does in the kernel's place.
-const TRANSPARENT: [&str; 11] = [
+const TRANSPARENT: [&str; 12] = [
     "repeatable/waits.c",
     "repeatable/own_id.c",
     "transparent/loading/program_break.c",
@@ -23,6 +23,7 @@ const TRANSPARENT: [&str; 11] = [
     "transparent/loading/executable_stack.c",
     "transparent/loading/huge_reservation.c",
     "transparent/loading/own_executable.c",
+    "transparent/loading/memory_map.c",
     "transparent/code/replaced_mappings.c",
     "transparent/code/shared_memory_segment.c",
     "transparent/processes/bad_pointers.c",
@@ -43,7 +44,7 @@ pub fn trials() -> Vec<Trial> {
         runs_read_the_same_input,
     ];
     for program in TRANSPARENT.map(Program::at).iter().flat_map(Program::variants) {
-        trials.push(program.trial("repeatable", runs_like_native));
+        trials.push(program.trial("repeatable", passes_its_checks));
     }
     trials
 }
@@ -105,11 +106,9 @@ fn sqlite_repeats() {
     assert_repeats(&Job::new("sqlite3").args([":memory:", QUERY]));
 }
 
-fn runs_like_native(program: &Program) {
-    let [native, counted] = [(); 2].map(|()| Scratch::for_any_user());
-    let native = program.job().directory(native.path()).run().with_status(program.status());
-    let count = Count::new(Mode::DEFAULT).with_options(options());
-    count.wrap(program.job().directory(counted.path())).run().assert_same_as(&native);
+fn passes_its_checks(program: &Program) {
+    let scratch = Scratch::for_any_user();
+    program.job().directory(scratch.path()).under(&count_with(&["--"])).run().with_status(program.status());
 }
 
 fn count_with(more: &[&str]) -> Job {

@@ -30,7 +30,14 @@ pub fn trials() -> Vec<Trial> {
         trials.extend(EXACT.map(|exact| trial(format!("sandbox::{name}::{exact}"), move || is_exact(sandbox, exact))));
         trials.push(trial(format!("sandbox::{name}::pipeline"), move || pipeline_is_followed(sandbox)));
     }
+    trials.push(trial("sandbox::no_room_for_the_engine", lack_of_room_is_told_once));
     trials
+}
+
+fn lack_of_room_is_told_once() {
+    let outcome = Count::new(Mode::DEFAULT).wrap(Job::new("true").under(&limit("-v 7000"))).run().with_status(125);
+    assert!(outcome.stderr.starts_with("abacist: the engine gave up on the program: "), "{outcome}");
+    assert_eq!(outcome.stderr.matches("abacist").count(), 1, "{outcome}");
 }
 
 fn limit(option: &str) -> Job {

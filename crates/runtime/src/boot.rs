@@ -45,15 +45,16 @@ pub fn boot(stack: InitialStack, taken: Option<Received>) -> ! {
 
 /// The engine must lie near the guest's libraries, and the kernel has put it anywhere.
 fn move_to_fixed_place(stack: InitialStack, handoff: Received) -> ! {
-    heap::extend(Reservation::new(HEAP_FOR_MOVING).unwrap_or_else(|_| fatal::out_of_memory()));
-    let entry = program::load_engine(handoff.engine).unwrap_or_else(|_| fatal::out_of_memory());
+    let entry = Reservation::new(HEAP_FOR_MOVING).map(heap::extend).and_then(|()| program::load_engine(handoff.engine));
+    let entry = entry.unwrap_or_else(|_| fatal::out_of_memory_at_start(handoff.store, handoff.journal));
     start::restart(entry, stack, handoff)
 }
 
 fn prepare(mut stack: InitialStack, handoff: Received, settings: &Settings) -> &'static Thread {
     let mask = signal::change_mask(k::SIG_SETMASK, SignalSet::ALL);
     steps::SKIP.store(settings.skip, Relaxed);
-    let memory = Layout::reserve(settings.cache_bytes, (settings.repeatable != 0).then_some(START_OF_ENGINE));
+    let memory = Layout::reserve(settings.cache_bytes, (settings.repeatable != 0).then_some(START_OF_ENGINE))
+        .unwrap_or_else(|| fatal::out_of_memory_at_start(handoff.store, handoff.journal));
     heap::extend(memory.heap);
     journal::open(handoff.store, handoff.journal, memory.journal);
     require_segment_base_instructions(&stack);

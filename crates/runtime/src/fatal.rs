@@ -2,9 +2,11 @@
 
 use crate::journal;
 use crate::os::file::Fd;
-use crate::os::sys;
+use crate::os::memory::Reservation;
+use crate::os::{PAGE, sys};
 use abacist_protocol::EXIT_OWN_ERROR;
 use abacist_protocol::record::Fatal;
+use abacist_protocol::store::JournalId;
 use core::fmt::{self, Write};
 
 /// The heap may be what failed.
@@ -41,6 +43,14 @@ pub fn unsupported(what: &str) -> ! {
 
 pub fn out_of_memory() -> ! {
     give_up(format_args!("the engine cannot map its memory"), "raise `ulimit -v`, `ulimit -d` or vm.max_map_count")
+}
+
+/// Before the journal is open. A few pages for it may still be had, and then the supervisor tells the user.
+pub fn out_of_memory_at_start(store: Fd, journal: JournalId) -> ! {
+    if let Ok(memory) = Reservation::new(2 * PAGE) {
+        journal::open(store, journal, memory);
+    }
+    out_of_memory()
 }
 
 pub fn panicked(panic: &core::panic::PanicInfo) -> ! {

@@ -25,7 +25,8 @@ pub fn launch(stack: &InitialStack, own_path: &CStr) -> ! {
         fatal::give_up(cause, "install both again, and run `abacist count -- PROGRAM`");
     };
     let heap_len = (1 << 20) + 32 * (stack.environment - stack.pointer).next_multiple_of(PAGE);
-    let mut memory = Reservation::new(heap_len + 16 * PAGE).unwrap_or_else(|_| fatal::out_of_memory());
+    let mut memory = Reservation::new(heap_len + 16 * PAGE)
+        .unwrap_or_else(|_| fatal::out_of_memory_at_start(Fd::from_argument(store), JournalId::ROOT));
     heap::extend(memory.take(heap_len));
 
     let hide = |file: Result<File, Errno>| {

@@ -31,15 +31,12 @@ pub struct Layout {
 
 impl Layout {
     /// `wanted` is the size of the code cache, or 0 for the default. Without `at`, the kernel chooses the place.
-    pub fn reserve(wanted: u64, at: Option<u64>) -> Self {
+    pub fn reserve(wanted: u64, at: Option<u64>) -> Option<Self> {
         let limit = sys::limit(k::RLIMIT_AS).soft.min(sys::limit(k::RLIMIT_DATA).soft);
         let wanted = if wanted == 0 { DEFAULT_CACHE } else { wanted };
         let largest = wanted.min(limit / SHARE_OF_LIMIT).clamp(SMALLEST_CACHE, DEFAULT_CACHE);
         let sizes = core::iter::successors(Some(1 << largest.ilog2()), |size| Some(size / 2));
-        sizes
-            .take_while(|&size| size >= SMALLEST_CACHE)
-            .find_map(|size| Self::with_cache(size, at))
-            .unwrap_or_else(|| fatal::out_of_memory())
+        sizes.take_while(|&size| size >= SMALLEST_CACHE).find_map(|size| Self::with_cache(size, at))
     }
 
     fn with_cache(cache: u64, at: Option<u64>) -> Option<Self> {

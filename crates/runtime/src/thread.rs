@@ -1,6 +1,7 @@
 //! What the engine keeps for each thread. Only that thread and its signal handler use it.
 
 use crate::descriptors::Descriptors;
+use crate::os::departure::Departure;
 use crate::os::file::Fd;
 use crate::os::thread_block::ThreadBlock;
 use crate::repeatable::{Random, Work};
@@ -37,6 +38,7 @@ pub struct Thread {
     pub process: Arc<Process>,
     pub descriptors: RefCell<Arc<Descriptors>>,
     pub exec: RefCell<ExecMemory>,
+    pub departure: Departure,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,6 +103,7 @@ impl Thread {
             process: heritage.process,
             descriptors: RefCell::new(heritage.descriptors),
             exec: RefCell::default(),
+            departure: Departure::default(),
         }
     }
 

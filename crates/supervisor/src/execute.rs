@@ -47,6 +47,7 @@ pub fn execute(
     let collector = Collector::new(store).keeping_threads_apart(options.keeps_threads_apart);
     let (ending, collector) = supervise(&mut job, collector, settings.watches, attribution, &mut streams)?;
     let mut collector = collector?;
+    collector.expect_latecomers();
     if settings.watches.has(Watches::STREAMS) {
         // A trace is first read in the round after the one that finds it.
         [false, true]

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 pub mod code;
+pub mod departure;
 pub mod file;
 pub mod freestanding;
 pub mod gate;

@@ -190,6 +190,13 @@ pub(super) fn owner_of(signal_stack: &Stack) -> &'static Thread {
     unsafe { &*core::ptr::with_exposed_provenance((signal_stack.base + STACKS) as usize) }
 }
 
+/// The thread of the block that starts there, if it has left this address space. The block must still be mapped.
+pub fn departed(start: u64) -> Option<&'static Thread> {
+    let thread = core::ptr::with_exposed_provenance::<Thread>((start + STACKS) as usize);
+    // SAFETY: that field is atomic, and once it says so, nothing else uses the thread.
+    unsafe { (*thread).departure.has_happened().then(|| &*thread) }
+}
+
 /// Frees the block of a thread that never began, or that has left this address space.
 pub fn destroy(thread: &'static Thread) {
     let range = thread.block.range();

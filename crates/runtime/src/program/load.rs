@@ -83,15 +83,18 @@ struct Image {
 }
 
 impl Image {
-    fn map(file: Fd, reserved: &Reserved, mappings: &mut Mappings, room: Option<Room>) -> Result<Self, Errno> {
+    fn map(file: Fd, reserved: &Reserved, mappings: &mut Mappings, mut room: Option<Room>) -> Result<Self, Errno> {
         let status = file.status()?;
         let elf = Elf::read(file, status.size()).or(Err(Errno::ENOEXEC))?;
-        let bias = if elf.is_relocatable() { find_room(&elf, room)? } else { GuestAddress(0) };
+        let bias = if elf.is_relocatable() { find_room(&elf, room.as_mut())? } else { GuestAddress(0) };
         let module = Module::of_file(file, &status);
         for segment in elf.all(PT_LOAD) {
             let start = bias + segment.address;
-            if reserved.overlaps(&(page_down(start.0)..start.0 + segment.memory_len)) {
+            let pages = page_down(start.0)..page_up(start.0 + segment.memory_len);
+            if reserved.overlaps(&pages) {
                 return Err(Errno::ENOMEM);
+            } else if let Some((vacancies, _)) = &mut room {
+                vacancies.occupy(pages);
             }
             map_segment(file, &module, segment, start, mappings)?;
         }
@@ -110,13 +113,13 @@ impl Image {
 }
 
 /// No other thread exists yet, so the room stays free.
-fn find_room(elf: &Elf, room: Option<Room>) -> Result<GuestAddress, Errno> {
+fn find_room(elf: &Elf, room: Option<&mut Room>) -> Result<GuestAddress, Errno> {
     let alignments = elf.all(PT_LOAD).map(|segment| segment.alignment).filter(|alignment| alignment.is_power_of_two());
     let alignment = alignments.fold(PAGE, u64::max);
     let lowest = elf.all(PT_LOAD).map(|segment| segment.address).min().unwrap_or(0) & !(alignment - 1);
     let highest = elf.all(PT_LOAD).map(|segment| segment.address + segment.memory_len).max().unwrap_or(0);
     let len = page_up(highest - lowest).saturating_add(alignment - PAGE);
-    let hint = room.and_then(|(vacancies, ceiling)| vacancies.take_below(ceiling, len));
+    let hint = room.and_then(|(vacancies, ceiling)| vacancies.take_below(*ceiling, len));
     let room = map_guest(
         GuestAddress(hint.unwrap_or(0)),
         len,

@@ -2,11 +2,13 @@
 //!
 //! From low to high: the stack, the break, mappings that go downwards, and the engine, which must be near the
 //! libraries. All lie where a position-independent program may, which the sanitizers leave alone. The stack comes
-//! first because the C library searches `/proc/self/maps` for it, line by line.
+//! first because the C library searches `/proc/self/maps` for it, and would otherwise read the paths of files.
 
 use super::{Usual, Vacancies, with_state};
 use crate::os::{Errno, PAGE, page_down, page_up, sys};
-use crate::syscalls::{Call, Failure, Outcome};
+use crate::space;
+use crate::syscalls::{Call, Failure, Outcome, mapped_lines, read_memory_map};
+use alloc::vec::Vec;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
@@ -33,6 +35,23 @@ pub fn guest_room() -> Vacancies {
     room
 }
 
+/// `/proc/self/maps` without what the kernel placed, which is all the engine's, and with the kernel's labels.
+pub fn memory_map() -> Option<Vec<u8>> {
+    let (maps, space) = (read_memory_map().ok()?, space::lock());
+    let mut shown = Vec::new();
+    for (range, line) in mapped_lines(&maps).filter(|(range, _)| range.end <= USER_SPACE.end) {
+        if !space.repeatable.vacancies.hold(&range) && !space.reserved.overlaps(&range) {
+            let label = match range {
+                Range { end: TOP_OF_STACK, .. } => " [stack]\n",
+                Range { start, .. } if start == BREAK_AREA.start => " [heap]\n",
+                _ => "\n",
+            };
+            shown.extend([line, label.as_bytes()].concat());
+        }
+    }
+    Some(shown)
+}
+
 fn pages(start: u64, len: u64) -> Range<u64> {
     start..start.saturating_add(page_up(len))
 }
@@ -41,7 +60,7 @@ fn pages(start: u64, len: u64) -> Range<u64> {
 fn choose(hint: u64, len: u64, ceiling: u64) -> Option<Range<u64>> {
     let hinted = pages(page_down(hint), len);
     with_state(|state| {
-        let ceiling = if state.vacancies.hold(&hinted) { hinted.end } else { ceiling };
+        let ceiling = if hint >= USER_SPACE.start && state.vacancies.hold(&hinted) { hinted.end } else { ceiling };
         state.vacancies.take_below(ceiling, page_up(len)).map(|start| pages(start, len))
     })
 }

@@ -1,4 +1,4 @@
-//! A machine with one processor. Threads still run wherever the kernel puts them.
+//! A machine with one processor, and the files that describe it. Threads still run wherever the kernel puts them.
 
 use crate::os::file::File;
 use crate::os::{Errno, guest};
@@ -28,13 +28,16 @@ pub fn lists_processors(path: &[u8]) -> bool {
         || matches!(path.strip_prefix(b"/sys/devices/system/cpu/"), Some(b"online" | b"possible" | b"present"))
 }
 
-/// A descriptor of a stand-in, if the file is one that lists the processors.
+/// A descriptor of a stand-in, if the file is one that lists the processors or the guest's memory.
 pub fn open(call: &Call, path: Option<&CStr>) -> Option<u64> {
-    let path = path.map(CStr::to_bytes).filter(|path| lists_processors(path))?;
-    let contents = if path == CPUINFO { space::lock().processor.pose?.cpuinfo() } else { "0\n".into() };
     let flags = call.arguments[if call.number == k::__NR_open { 1 } else { 2 }] as u32;
-    let is_for_reading = flags & (k::O_ACCMODE | k::O_DIRECTORY) == k::O_RDONLY;
-    let file = is_for_reading.then(|| File::with_contents(c"processors", contents.as_bytes()))?.ok()?.keep();
+    let contents = match path.filter(|_| flags & (k::O_ACCMODE | k::O_DIRECTORY) == k::O_RDONLY)?.to_bytes() {
+        b"/proc/self/maps" => super::addresses::memory_map()?,
+        CPUINFO => space::lock().processor.pose?.cpuinfo().into(),
+        path if lists_processors(path) => b"0\n".into(),
+        _ => return None,
+    };
+    let file = File::with_contents(c"repeatable", &contents).ok()?.keep();
     file.set_close_on_exec(flags & k::O_CLOEXEC != 0);
     Some(file.argument())
 }

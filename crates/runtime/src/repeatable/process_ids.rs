@@ -2,10 +2,11 @@
 //! taken for a real process. All other ids stay real: programs name files and locks after them, to keep them apart.
 
 use super::Usual;
+use super::sources::path_index;
 use crate::os::guest;
 use crate::os::signal::Info;
 use crate::os::sys::{self, address_of};
-use crate::syscalls::{Call, Outcome, path_argument};
+use crate::syscalls::{Call, Outcome};
 use abacist_protocol::store::Shared;
 use alloc::ffi::CString;
 use alloc::string::ToString;
@@ -106,7 +107,7 @@ pub fn translate(call: &Call, path: Option<&CStr>, usual: Usual) -> Outcome {
         real = real.with(index, address_of(&structure));
     }
     let real_path = path.and_then(real_path);
-    if let (Some(path), Some((_, index))) = (&real_path, path_argument(call)) {
+    if let (Some(path), Some(index)) = (&real_path, path_index(call)) {
         real = real.with(index, address_of(path.as_c_str()));
     }
     // The id of a process's clock holds its complement, above three bits.

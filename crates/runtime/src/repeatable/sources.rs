@@ -16,9 +16,17 @@ pub fn is_touched(source: Source) -> bool {
     journal::lock().shared().sources.load(Relaxed) & source.bit() != 0
 }
 
+/// Which argument is a path.
+pub fn path_index(call: &Call) -> Option<usize> {
+    match call.number {
+        k::__NR_execve | k::__NR_chdir | k::__NR_lstat => Some(0),
+        _ => path_argument(call).map(|(_, index)| index),
+    }
+}
+
 /// Returns the call's path, if it has one.
 pub fn note(call: &Call) -> Option<CString> {
-    let path = path_argument(call).and_then(|(_, index)| guest::read_path(call.pointer(index)).ok());
+    let path = path_index(call).and_then(|index| guest::read_path(call.pointer(index)).ok());
     path.as_ref().map_or_else(|| of_call(call), |path| of_path(path.to_bytes())).into_iter().for_each(touch);
     path
 }

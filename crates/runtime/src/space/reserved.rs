@@ -1,8 +1,8 @@
 //! The addresses that are the engine's, which the guest's system calls must not touch.
 
 use crate::os::thread_block;
-use crate::thread::Thread;
-use alloc::collections::BTreeMap;
+use crate::thread::{Kind, Thread};
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -12,6 +12,8 @@ pub struct Reserved {
     ranges: BTreeMap<u64, (u64, bool)>,
     bytes: u64,
     threads: usize,
+    /// The starts of the blocks of [lodgers](Kind::Lodger).
+    lodgers: BTreeSet<u64>,
 }
 
 impl Reserved {
@@ -24,11 +26,17 @@ impl Reserved {
         let block = thread.block.range();
         (self.bytes, self.threads) = (self.bytes + (block.end - block.start), self.threads + 1);
         self.ranges.insert(block.start, (block.end, true));
+        self.lodgers.extend((thread.kind.get() == Kind::Lodger).then_some(block.start));
     }
 
     pub fn remove_thread(&mut self, block: Range<u64>) {
         (self.bytes, self.threads) = (self.bytes - (block.end - block.start), self.threads - 1);
         self.ranges.remove(&block.start);
+        self.lodgers.remove(&block.start);
+    }
+
+    pub fn departed_lodger(&self) -> Option<&'static Thread> {
+        self.lodgers.iter().find_map(|&start| thread_block::departed(start))
     }
 
     pub(super) fn unmap_other_threads(&mut self, survivor: &Thread) {

@@ -181,6 +181,10 @@ fn spawn(request: &mut Request) -> Result<u64, Errno> {
     let heritage = bequeath(request);
 
     let mut space = space::lock();
+    while let Some(lodger) = space.reserved.departed_lodger() {
+        space.close_account(lodger);
+        thread_block::destroy(lodger);
+    }
     let shape = parent.block.shape;
     parent.process.limits.allow_for(space.reserved.bytes() + shape.bytes());
     let child = ThreadBlock::create(shape, &context, |block| Thread::new(block, heritage)).or(Err(Errno::EAGAIN))?;

@@ -6,6 +6,7 @@ use crate::os::file::Fd;
 use crate::os::sys::{self, address_of};
 use crate::os::{Errno, guest};
 use crate::program::{self, Arguments, Handoff, Refusal, Target};
+use crate::thread::Kind;
 use crate::{descriptors, journal};
 use abacist_protocol::GuestAddress;
 use abacist_protocol::record::{Executing, Obstacle, Unfollowed, Withdrawn};
@@ -83,11 +84,10 @@ fn prepare(call: &Call, target: &Target, journal: JournalId) -> Result<Handoff, 
 }
 
 fn with_real_state(call: &Call, journal: JournalId, is_likely: bool) -> Outcome {
-    let outcome = call
-        .thread
-        .process
-        .limits
-        .with_real_limits(is_likely, || call.thread.signals.with_real_state(|| clone::ending_siblings(call)));
+    let thread = call.thread;
+    let leave = || clone::ending_siblings(call);
+    let leave = || if thread.kind.get() == Kind::Lodger { thread.departure.around(leave) } else { leave() };
+    let outcome = thread.process.limits.with_real_limits(is_likely, || thread.signals.with_real_state(leave));
     journal::lock().append(Withdrawn { journal }, &[]);
     outcome
 }

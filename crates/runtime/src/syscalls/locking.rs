@@ -1,8 +1,7 @@
 //! `mlockall`, for the guest's memory alone. The kernel would fill the engine's reservations with pages, or count
 //! them against the limit.
 
-use super::{Call, Outcome};
-use crate::os::file::Fd;
+use super::{Call, Outcome, mapped_lines, read_memory_map};
 use crate::os::sys::{self, Errno};
 use crate::space;
 use alloc::vec::Vec;
@@ -13,17 +12,6 @@ use linux_raw_sys::general as k;
 
 /// The flags of the last `mlockall`.
 static FLAGS: AtomicU32 = AtomicU32::new(0);
-
-fn mapped_ranges() -> Result<Vec<Range<u64>>, Errno> {
-    let file = Fd::CURRENT_DIRECTORY.open_at(c"/proc/self/maps", k::O_RDONLY)?;
-    let maps = file.fd().read_to_end()?;
-    let range = |line: &[u8]| {
-        let mut bounds =
-            line.split(|byte| b"- ".contains(byte)).map(|hex| u64::from_str_radix(str::from_utf8(hex).ok()?, 16).ok());
-        Some(bounds.next()??..bounds.next()??)
-    };
-    Ok(maps.split(|&byte| byte == b'\n').filter_map(range).collect())
-}
 
 fn lock(call: &Call, range: Range<u64>) -> Result<u64, Errno> {
     let flags = if FLAGS.load(Relaxed) & k::MCL_ONFAULT != 0 { k::MLOCK_ONFAULT } else { 0 };
@@ -37,9 +25,9 @@ pub fn lock_all(call: &Call) -> Outcome {
         return Err(Errno::EINVAL.into());
     }
     let limit = if sys::has_capability(k::CAP_IPC_LOCK) { u64::MAX } else { sys::limit(k::RLIMIT_MEMLOCK).soft };
-    let mapped = if flags & k::MCL_CURRENT != 0 { mapped_ranges().or(Err(Errno::ENOMEM))? } else { Vec::new() };
+    let maps = if flags & k::MCL_CURRENT != 0 { read_memory_map().or(Err(Errno::ENOMEM))? } else { Vec::new() };
     let space = space::lock();
-    let own: Vec<_> = mapped.iter().flat_map(|range| space.reserved.around(range)).collect();
+    let own: Vec<_> = mapped_lines(&maps).flat_map(|(range, _)| space.reserved.around(&range)).collect();
     drop(space);
     if limit == 0 {
         return Err(Errno::EPERM.into());

@@ -15,7 +15,7 @@ pub use call::{Call, Failure, Outcome};
 pub use clone::settle_in;
 pub use exec::ExecMemory;
 pub use limits::MemoryLimits;
-pub use own_files::path_argument;
+pub use own_files::{mapped_lines, path_argument, read_memory_map};
 pub use writes::listed;
 
 use crate::os::signal::SignalSet;

@@ -3,11 +3,12 @@
 use super::{Call, Outcome, writes};
 use crate::descriptors::Descriptors;
 use crate::os::file::{Fd, File, Status};
-use crate::os::guest;
 use crate::os::sys::address_of;
+use crate::os::{Errno, guest};
 use crate::{program, space};
-use alloc::{ffi::CString, format};
+use alloc::{ffi::CString, format, vec::Vec};
 use core::ffi::CStr;
+use core::ops::Range;
 use linux_raw_sys::auxvec::AT_ENTRY;
 use linux_raw_sys::general as k;
 
@@ -83,4 +84,17 @@ pub fn get_auxiliary_vector(call: &Call) -> Outcome {
     let (len, vector) = (call.pass()?, program::auxiliary_vector());
     space::write_guest(call.pointer(1), &vector[..vector.len().min(call.arguments[2] as usize)])?;
     Ok(len)
+}
+
+pub fn read_memory_map() -> Result<Vec<u8>, Errno> {
+    Fd::CURRENT_DIRECTORY.open_at(c"/proc/self/maps", k::O_RDONLY)?.fd().read_to_end()
+}
+
+/// Each line of a memory map, with its addresses.
+pub fn mapped_lines(maps: &[u8]) -> impl Iterator<Item = (Range<u64>, &[u8])> {
+    maps.split(|&byte| byte == b'\n').filter_map(|line| {
+        let mut bounds =
+            line.split(|byte| b"- ".contains(byte)).map(|hex| u64::from_str_radix(str::from_utf8(hex).ok()?, 16).ok());
+        Some((bounds.next()??..bounds.next()??, line))
+    })
 }

@@ -13,6 +13,8 @@ use foldhash::{HashMap, HashSet};
 use std::cell::RefCell;
 use std::rc::Rc;
 
+const PATIENT_POLLS: u32 = 1000;
+
 pub struct Journal {
     pub id: JournalId,
     /// The first journal of this address space, which names its lock.
@@ -22,6 +24,8 @@ pub struct Journal {
     /// How many bytes of records have been applied.
     pub consumed: u64,
     pub flushed: bool,
+    /// How often it was found not to have begun.
+    pub idle_polls: u32,
     pub slabs: HashMap<SlabId, ThreadKey>,
     pub traces: HashSet<SlabId>,
     modules: Rc<HashMap<u32, ModuleId>>,
@@ -47,6 +51,7 @@ impl Journal {
             pid: None,
             consumed: 0,
             flushed: false,
+            idle_polls: 0,
             slabs: HashMap::default(),
             traces: HashSet::default(),
             modules: Rc::default(),
@@ -80,6 +85,11 @@ impl Journal {
     /// Whether the fork or exec that announced it has yet to complete.
     pub fn is_awaiting_its_process(&self) -> bool {
         self.consumed == 0 && self.first == self.id
+    }
+
+    /// Its process has probably been killed before it could begin, which nothing tells us.
+    pub fn is_overdue(&self) -> bool {
+        self.is_awaiting_its_process() && self.idle_polls >= PATIENT_POLLS
     }
 
     pub fn module(&self, id: u32) -> Result<ModuleId> {

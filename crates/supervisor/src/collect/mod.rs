@@ -33,10 +33,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Ids from here on would lie outside the store.
 const ID_LIMIT: u64 = (1 << 33) - 1;
+/// Journals that are overdue are looked at only this often.
+const BETWEEN_FULL_POLLS: Duration = Duration::from_secs(1);
 /// Records are read this many bytes at a time, unless one is longer.
 const READ_WINDOW: usize = 32 << 10;
 /// Far more often than any processor can run a block, so that a stray value in a counter is noticed.
@@ -66,6 +68,7 @@ pub enum News {
 pub struct Collector {
     store: Store,
     started: Instant,
+    next_full_poll: Instant,
     /// By id. A journal is announced by an older one, so one pass in order meets every journal.
     journals: BTreeMap<u64, Journal>,
     blocks: Blocks,
@@ -79,6 +82,7 @@ impl Collector {
         Self {
             store,
             started: Instant::now(),
+            next_full_poll: Instant::now(),
             journals: BTreeMap::from([(JournalId::ROOT.0, Journal::new(JournalId::ROOT))]),
             blocks: Blocks::default(),
             ledger: Ledger::default(),
@@ -106,16 +110,26 @@ impl Collector {
     }
 
     pub fn open_journals(&self) -> usize {
-        self.journals.len()
+        self.journals.values().filter(|journal| !journal.is_overdue()).count()
+    }
+
+    /// Makes the next poll look at the overdue journals too.
+    pub fn expect_latecomers(&mut self) {
+        self.next_full_poll = self.started;
     }
 
     /// Takes in what has happened since the last call.
     pub fn poll(&mut self) -> Result<()> {
+        let is_full = Instant::now() >= self.next_full_poll;
+        if is_full {
+            self.next_full_poll = Instant::now() + BETWEEN_FULL_POLLS;
+        }
         let mut unvisited = std::mem::take(&mut self.journals);
         while let Some((id, mut journal)) = unvisited.pop_first() {
-            if self.catch_up(&mut journal, &mut unvisited)? == Life::Ended {
+            if (is_full || !journal.is_overdue()) && self.catch_up(&mut journal, &mut unvisited)? == Life::Ended {
                 self.retire(&journal)?;
             } else {
+                journal.idle_polls = journal.idle_polls.saturating_add(journal.is_awaiting_its_process().into());
                 self.journals.insert(id, journal);
             }
         }

@@ -277,3 +277,16 @@ fn random_damage_gives_an_error_or_a_consistent_result() {
     }
     assert!(errors > 500, "only {errors} damaged stores were noticed");
 }
+
+#[test]
+fn a_child_that_never_begins_is_set_aside_until_it_does() {
+    let (scribe, mut collector) = Scribe::new();
+    scribe.start(0, 10, 0, b"parent\0");
+    scribe.append(0, Forked { journal: JournalId(11) }, &[]);
+    (0..2000).for_each(|_| collector.poll().unwrap());
+    assert_eq!(collector.open_journals(), 1);
+    scribe.start(11, 12, 10, b"");
+    collector.expect_latecomers();
+    collector.poll().unwrap();
+    assert_eq!(collector.open_journals(), 2);
+}
