@@ -21,6 +21,7 @@ const COMMANDS: &[Command] = &[
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),
     ("sample", "Find where the time goes, by sampling whole stacks", abacist_sample::run),
     ("clocks", "Say which clock to time with here", abacist_clocks::run),
+    ("verify", "Find which of this processor's counters count what they claim", abacist_verify::run),
     ("doctor", "Say what works on this machine, and how to enable the rest", abacist_doctor::run),
     ("report", "Show or export recordings; several are summed", abacist_report::report),
     ("diff", "Show what changed between two recordings, and fail past a threshold", abacist_diff::run),

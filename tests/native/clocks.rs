@@ -3,7 +3,7 @@
 use crate::harness::Scratch;
 use serde_json::Value;
 
-fn clock<'a>(document: &'a Value, name: &str) -> &'a Value {
+pub fn clock<'a>(document: &'a Value, name: &str) -> &'a Value {
     document["clocks"].as_array().unwrap().iter().find(|clock| clock["name"] == name).expect(name)
 }
 

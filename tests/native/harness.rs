@@ -43,6 +43,7 @@ impl Scratch {
             .args(["--signal=KILL", "120", "sh", "-c", line])
             .env("PATH", format!("{own_directory}:{}", std::env::var("PATH").unwrap()))
             .env("LC_ALL", "C")
+            .env("XDG_CACHE_HOME", self.path("cache"))
             .env_remove("TIME")
             .current_dir(&self.0)
             .stdin(Stdio::null())

@@ -1,5 +1,6 @@
 //! End-to-end tests of the commands that run a program natively. GNU time and perf are the oracles.
 
+mod aarch64;
 mod clocks;
 mod doctor;
 mod harness;
@@ -7,3 +8,4 @@ mod meter;
 mod sample;
 mod stat;
 mod time;
+mod verify;

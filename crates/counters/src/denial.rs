@@ -52,7 +52,7 @@ pub fn check_hardware(kernel: &dyn Kernel) -> Result<(), Obstacle> {
         let count = set.counts(&set.snapshot(), None, true).first()?.2;
         (count.quality != Quality::NotCounted).then_some(count.value)
     });
-    let is_virtual = || kernel.read("/proc/cpuinfo").is_ok_and(|text| text.contains(" hypervisor"));
+    let is_virtual = || crate::Processor::of(kernel, 0).is_virtual;
     let virtual_cure = "turn on the hypervisor's virtual PMU (QEMU: `-cpu host`), or use a bare-metal machine";
     match count {
         Some(1..) => Ok(()),

@@ -8,6 +8,7 @@ mod event;
 pub mod fake;
 mod kernel;
 mod os;
+mod processor;
 mod set;
 #[cfg(test)]
 mod tests;
@@ -17,4 +18,5 @@ pub use denial::{Access, Obstacle, check_access, check_hardware, explain_failure
 pub use event::{Catalog, Event, EventError, Group, Meaning, find_tracepoints};
 pub use kernel::{Kernel, online_cpus, parse_cpu_list};
 pub use os::{Linux, Sampler, Sampling};
+pub use processor::{Design, Processor};
 pub use set::{CounterSet, Lapse, OpenError, Scope, Snapshot};

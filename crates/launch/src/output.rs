@@ -34,6 +34,15 @@ impl Output {
         let name = expand(pattern.as_bytes(), std::process::id(), |variable| std::env::var_os(variable))
             .map_err(|problem| Error::BadFileName { pattern: pattern.into(), problem })?;
         let target = if pattern == "-" { standard_output() } else { Target::open(&name) };
+        Self::of(name, target)
+    }
+
+    /// A file whose name is taken literally.
+    pub fn at(name: &Path) -> Result<Self> {
+        Self::of(name.into(), Target::open(name))
+    }
+
+    fn of(name: PathBuf, target: io::Result<Target>) -> Result<Self> {
         match target {
             Ok(target) => Ok(Self { name, target, keeps_old: false }),
             Err(cause) => Err(Error::Unwritable { path: name, cause }),

@@ -47,7 +47,10 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
         return Ok(0);
     }
     options.check()?;
-    let plan = Plan::new(&Linux, &catalog, &options)?;
+    let mut plan = Plan::new(&Linux, &catalog, &options)?;
+    if !options.exact {
+        plan.failed = abacist_verify::saved_failures(&Linux, &catalog);
+    }
     let mut control = options.control.as_deref().map(Control::open).transpose()?;
     let printer = Printer::new(&plan, locale::Punctuation::of_user())?;
     loop {

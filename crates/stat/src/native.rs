@@ -212,6 +212,11 @@ pub fn tabulate(
     if lacks_hardware && !has_hardware && check_hardware(kernel).is_err() {
         table.note(NO_HARDWARE.into());
     }
+    let counted =
+        table.counts.iter().filter(|(_, count)| count.is_some_and(|count| count.quality != Quality::NotCounted));
+    for failed in counted.flat_map(|(key, _)| plan.failures_of(&plan.events[key.0])).collect::<Vec<_>>() {
+        table.note(format!("`abacist verify` found {} {}: {}.", failed.title, failed.verdict, failed.evidence));
+    }
     if table.counts.values().flatten().any(|count| count.quality == Quality::Estimate) {
         table.note("A count with a percentage had a counter for that share of the time, and is an estimate.".into());
     }

@@ -4,6 +4,7 @@ use crate::cli::Options;
 use crate::error::Result;
 use crate::target::Target;
 use abacist_counters::{Catalog, Event, Group, Kernel, Levels, Meaning};
+use abacist_verify::Failed;
 
 const SOFTWARE: &str = "context-switches,cpu-migrations,page-faults";
 const HARDWARE: &str = "cycles,stalled-cycles-frontend,stalled-cycles-backend,instructions,branches,branch-misses";
@@ -21,6 +22,8 @@ pub struct Plan<'a> {
     /// The members of all groups, in order.
     pub events: Vec<Event>,
     pub target: Target,
+    /// What `abacist verify` has found wrong with this processor's events.
+    pub failed: Vec<Failed>,
 }
 
 impl<'a> Plan<'a> {
@@ -45,7 +48,11 @@ impl<'a> Plan<'a> {
             groups.iter_mut().flat_map(|group| &mut group.events).for_each(|event| event.set_levels(levels));
         }
         let events = groups.iter().flat_map(|group| group.events.clone()).collect();
-        Ok(Self { options, groups, events, target: Target::new(kernel, options)? })
+        Ok(Self { options, groups, events, target: Target::new(kernel, options)?, failed: Vec::new() })
+    }
+
+    pub fn failures_of(&self, event: &Event) -> impl Iterator<Item = &Failed> {
+        self.failed.iter().filter(|failed| failed.concerns(event))
     }
 
     /// These are among the defaults only where they exist.

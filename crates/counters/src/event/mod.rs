@@ -34,6 +34,8 @@ pub struct Event {
     pub levels: Option<Levels>,
     /// The name ends in modifiers.
     pub has_modifiers: bool,
+    /// It was named through a core's PMU, whose type may be any number.
+    is_of_core_pmu: bool,
     /// What the kernel counts, to be summed.
     pub(crate) parts: Vec<Part>,
 }
@@ -60,7 +62,16 @@ pub(crate) enum Reach {
 impl Event {
     fn new(meaning: Meaning, parts: Vec<Part>) -> Self {
         let (scale, unit) = meaning.scale_and_unit();
-        Self { name: String::new(), meaning, scale, unit: unit.into(), levels: None, has_modifiers: false, parts }
+        Self {
+            name: String::new(),
+            meaning,
+            scale,
+            unit: unit.into(),
+            levels: None,
+            has_modifiers: false,
+            is_of_core_pmu: false,
+            parts,
+        }
     }
 
     fn plain(meaning: Meaning, attr: Attr) -> Self {
@@ -73,9 +84,16 @@ impl Event {
     }
 
     pub fn needs_hardware(&self) -> bool {
-        self.parts
-            .iter()
-            .any(|part| generic::is_on_core(&part.attr) || matches!(part.reach, Reach::OneKindOfCore { .. }))
+        let is_on_core =
+            |part: &Part| generic::is_on_core(&part.attr) || matches!(part.reach, Reach::OneKindOfCore { .. });
+        self.is_of_core_pmu || self.parts.iter().any(is_on_core)
+    }
+
+    /// Without the parts for other kinds of core than `cpu`'s. `None` if that leaves nothing.
+    pub fn on_cpu(&self, cpu: u32) -> Option<Self> {
+        let mut event = self.clone();
+        event.parts.retain(|part| !matches!(&part.reach, Reach::OneKindOfCore { cpus, .. } if !cpus.contains(&cpu)));
+        (!event.parts.is_empty()).then_some(event)
     }
 
     /// What the kernel is asked to count, once for each PMU.
@@ -138,6 +156,15 @@ impl<'a> Catalog<'a> {
         let vendors = self.vendor_events().unwrap_or_default().iter().map(|event| event.name.clone());
         let mut seen = std::collections::HashSet::new();
         generic::names().chain(aliases).chain(vendors).filter(|name| seen.insert(name.clone())).collect()
+    }
+
+    /// The PMU and the CPUs of each kind of core, if there are several.
+    pub fn core_kinds(&self) -> Vec<(&str, &[u32])> {
+        let kinds = self.pmus().iter().filter_map(|pmu| match &pmu.reach {
+            Reach::OneKindOfCore { cpus, .. } => Some((&*pmu.name, &cpus[..])),
+            _ => None,
+        });
+        kinds.collect()
     }
 
     /// One event, or as many as a tracepoint's pattern matches.

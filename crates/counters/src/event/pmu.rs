@@ -69,7 +69,7 @@ impl Pmu {
 
     pub fn event(&self, catalog: &Catalog, terms: &str) -> Result<Event, Problem> {
         let part = Part { attr: Attr::new(self.kind, 0), reach: self.reach.clone() };
-        let mut event = Event::new(Meaning::Other, vec![part]);
+        let mut event = Event { is_of_core_pmu: self.is_core(), ..Event::new(Meaning::Other, vec![part]) };
         let mut fields = Vec::new();
         for term in syntax::split_commas(terms).into_iter().filter(|term| !term.is_empty()) {
             let generic = generic::find(term).filter(|(_, attr)| attr.is_some_and(|attr| generic::is_on_core(&attr)));

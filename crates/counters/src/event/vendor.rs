@@ -2,7 +2,8 @@
 //! and the kernel's sources publish. An unknown processor gets nothing from the table, since codes change meaning.
 
 use super::{Problem, syntax};
-use crate::Kernel;
+use crate::Design::{self, Amd, Intel};
+use crate::{Kernel, Processor};
 use serde_json::Value;
 
 pub struct VendorEvent {
@@ -33,27 +34,22 @@ pub fn load(kernel: &dyn Kernel, files: Option<&str>) -> Result<Vec<VendorEvent>
             events.extend(from_file(kernel, &file)?);
         }
     }
-    events.extend(core_name(&kernel.read("/proc/cpuinfo").unwrap_or_default()).into_iter().flat_map(built_in));
+    events.extend(core_name(Processor::of(kernel, 0).design).into_iter().flat_map(built_in));
     Ok(events)
 }
 
-fn core_name(cpuinfo: &str) -> Option<&'static str> {
-    let field = |label| {
-        let mut pairs = cpuinfo.lines().filter_map(|line| line.split_once(':'));
-        pairs.find(|(key, _)| key.trim() == label).map(|(_, value)| value.trim())
-    };
-    let (family, model): (u8, u8) = (field("cpu family")?.parse().ok()?, field("model")?.parse().ok()?);
-    Some(match (field("vendor_id")?, family, model) {
-        ("GenuineIntel", 6, 0x3c | 0x3f | 0x45 | 0x46) => "haswell",
-        ("GenuineIntel", 6, 0x3d | 0x47 | 0x4f | 0x56) => "broadwell",
-        ("GenuineIntel", 6, 0x4e | 0x55 | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6) => "skylake",
-        ("GenuineIntel", 6, 0x6a | 0x6c | 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) => "icelake",
-        ("GenuineIntel", 6, 0x8f | 0x97 | 0x9a | 0xb7 | 0xba | 0xbf | 0xcf) => "goldencove",
-        ("AuthenticAMD", 0x17, ..0x30) => "zen1",
-        ("AuthenticAMD", 0x17, _) => "zen2",
-        ("AuthenticAMD", 0x19, ..0x10 | 0x20..0x60) => "zen3",
-        ("AuthenticAMD", 0x19, _) => "zen4",
-        ("AuthenticAMD", 0x1a, ..0x30 | 0x40..0x50 | 0x60..0x80) => "zen5",
+fn core_name(design: Design) -> Option<&'static str> {
+    Some(match design {
+        Intel { family: 6, model: 0x3c | 0x3f | 0x45 | 0x46 } => "haswell",
+        Intel { family: 6, model: 0x3d | 0x47 | 0x4f | 0x56 } => "broadwell",
+        Intel { family: 6, model: 0x4e | 0x55 | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6 } => "skylake",
+        Intel { family: 6, model: 0x6a | 0x6c | 0x7d | 0x7e | 0x8c | 0x8d | 0xa7 } => "icelake",
+        Intel { family: 6, model: 0x8f | 0x97 | 0x9a | 0xb7 | 0xba | 0xbf | 0xcf } => "goldencove",
+        Amd { family: 0x17, model: ..0x30 } => "zen1",
+        Amd { family: 0x17, .. } => "zen2",
+        Amd { family: 0x19, model: ..0x10 | 0x20..0x60 } => "zen3",
+        Amd { family: 0x19, .. } => "zen4",
+        Amd { family: 0x1a, model: ..0x30 | 0x40..0x50 | 0x60..0x80 } => "zen5",
         _ => return None,
     })
 }

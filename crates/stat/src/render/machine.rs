@@ -59,6 +59,7 @@ pub fn json(plan: &Plan, line: &Line) -> String {
         ("event-runtime", row.running_ns.to_string()),
         ("pcnt-running", format!("{:.2}", row.running_percent)),
     ]);
+    counts.extend(line.failure.map(|verdict| ("verify", quoted(verdict))));
 
     let object = |counts: &[(&str, String)], value: f64, unit: &str| {
         let metric = [("metric-value", format!("{value:.6}")), ("metric-unit", quoted(unit))];

@@ -20,6 +20,8 @@ struct Line<'a> {
     metrics: Vec<Metric>,
     has_spread: bool,
     exactness: Option<&'static str>,
+    /// The verdict of `abacist verify`, if the event failed.
+    failure: Option<&'a str>,
 }
 
 impl Line<'_> {
@@ -121,7 +123,9 @@ impl<'a> Printer<'a> {
         let render = |row| {
             let metrics = if exactness.is_some() { Vec::new() } else { metrics::derive(row, &rows, elapsed) };
             let exactness = exactness.filter(|_| matches!(row.value, Value::Counted(_)));
-            let line = Line { row, time, metrics, has_spread: self.plan.options.repeat > 1, exactness };
+            let failed = self.plan.failures_of(row.event).find(|_| matches!(row.value, Value::Counted(_)));
+            let failure = failed.map(|failed| failed.verdict);
+            let line = Line { row, time, metrics, has_spread: self.plan.options.repeat > 1, exactness, failure };
             match &self.plan.options.field_separator {
                 _ if self.plan.options.json_output => machine::json(self.plan, &line),
                 Some(separator) => machine::fields(self.plan, &line, if separator == "\\t" { "\t" } else { separator }),

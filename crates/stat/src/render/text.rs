@@ -66,6 +66,9 @@ pub fn row(Printer { plan, punctuation, .. }: &Printer, line: &Line) -> String {
     if row.running_percent < 100.0 {
         let _ = write!(text, "  ({}%)", punctuation.plain(row.running_percent, 2));
     }
+    if let Some(verdict) = line.failure {
+        let _ = write!(text, "  (verify: {verdict})");
+    }
     text + "\n"
 }
 
