@@ -13,10 +13,10 @@ fn what_perf_can_count_is_tested_and_the_rest_is_unavailable() {
     let scratch = Scratch::new();
     for run in [Scratch::sh, Scratch::unprivileged] {
         let found: Value =
-            serde_json::from_str(&run(&scratch, "abacist verify --no-save -r3 --json -").stdout).unwrap();
+            serde_json::from_str(&run(&scratch, "abacist verify --no-save -r5 --json -").stdout).unwrap();
         let verdict = |name| event(&found, name)["verdict"].as_str().unwrap();
         let perf_counts =
-            |name| run(&scratch, &format!("perf stat -x, -e {name} true 2>&1 | grep -q '^[0-9]'")).status == 0;
+            |name: &str| run(&scratch, &format!("perf stat -x, -e {name} true 2>&1 | grep -q '^[0-9]'")).status == 0;
         for (name, as_perf) in [("page-faults", "faults:u"), ("context-switches", "cs:k")] {
             assert_eq!(
                 verdict(name),

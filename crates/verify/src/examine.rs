@@ -108,10 +108,16 @@ impl<F: FnMut(&Kernel) -> Vec<Sample>> Examination<'_, F> {
             if fits(1.0) {
                 return Some(Tracking { quantity, factor: 1.0 });
             }
-            // Wrong events are off by a whole number of lanes, slots or halves. Any other factor is chance.
-            let ratio = strongest.measured / strongest.expected.low;
-            let factor = if ratio < 1.0 { ratio.recip().round().recip() } else { ratio.round() };
-            if quantity.basis() == Basis::Arithmetic && (1.0 / 16.0..=64.0).contains(&factor) && fits(factor) {
+            let ratio = 2.0 * strongest.measured / (strongest.expected.low + strongest.expected.high);
+            let factor = match quantity.basis() {
+                // A clock may have any rate.
+                _ if quantity == Quantity::CpuTime => (ratio * 100.0).round() / 100.0,
+                // Other events are off by a whole number of lanes, slots or halves, and any other factor is chance.
+                Basis::Arithmetic if ratio < 1.0 => ratio.recip().round().recip(),
+                Basis::Arithmetic => ratio.round(),
+                _ => continue,
+            };
+            if (1.0 / 64.0..=64.0).contains(&factor) && fits(factor) {
                 in_proportion.get_or_insert(Tracking { quantity, factor });
             }
         }

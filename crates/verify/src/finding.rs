@@ -74,6 +74,7 @@ pub fn conclude(quantity: Quantity, trials: &[Trial]) -> (Verdict, String) {
     let verdict = worst.judgement.verdict;
     let all = match trials.len() {
         1 => format!("`{}`", worst.kernel),
+        2 => "both kernels".into(),
         count => format!("all {count} kernels"),
     };
     if verdict.is_failure() {

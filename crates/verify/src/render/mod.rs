@@ -56,6 +56,19 @@ impl Report {
 
 const COLUMNS: [&str; 6] = ["kernel", "expected", "measured", "off by", "spread", "verdict"];
 
+/// The trials that are worth a row, and a sentence for those in which the event rightly stayed at zero.
+fn telling(trials: &[Trial]) -> (Vec<&Trial>, Option<String>) {
+    let is_still = |Trial { judgement, .. }: &&Trial| judgement.measured == 0.0 && judgement.verdict == Verdict::Exact;
+    let (still, moved): (Vec<_>, Vec<_>) = trials.iter().partition(is_still);
+    let rest = match still[..] {
+        [] => None,
+        [only] => Some(format!("It stays still on `{}`.", only.kernel)),
+        _ => Some(format!("It stays still on {} other kernels.", still.len())),
+    };
+    let rest = rest.filter(|_| !moved.is_empty());
+    (moved, rest)
+}
+
 /// A trial's row under [`COLUMNS`].
 fn cells(Trial { kernel, has_answer, judgement, .. }: &Trial) -> [String; 6] {
     let if_known = |text: String| if *has_answer { text } else { String::new() };

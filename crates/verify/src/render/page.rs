@@ -1,6 +1,6 @@
 //! One HTML page, with no scripts, that shows each event's runs against their answers.
 
-use super::{COLUMNS, Report, cells};
+use super::{COLUMNS, Report, cells, telling};
 use crate::finding::{Finding, Trial, bounds, number};
 use crate::judge::Verdict;
 use abacist_report::escape_markup;
@@ -56,13 +56,14 @@ fn section((index, finding): (usize, &Finding)) -> String {
     };
     let claim = finding.claims.map_or(String::new(), |claim| format!("It claims to count {claim}. "));
     let errata: String = finding.errata.iter().map(|text| format!("<p class=erratum>{}</p>", prose(text))).collect();
-    let details = match &finding.trials[..] {
-        [] => String::new(),
-        trials => format!(
-            "<div class=details>{}<table class=kernels><tr><th>{}<th>one turn\n{}</table></div>",
-            plot(trials),
+    let (trials, rest) = telling(&finding.trials);
+    let details = match trials.into_iter().map(row).collect::<String>() {
+        rows if rows.is_empty() => rows,
+        rows => format!(
+            "<div class=details>{}<div><table class=kernels><tr><th>{}<th>one turn\n{rows}</table>{}</div></div>",
+            plot(&finding.trials),
             COLUMNS.join("<th>"),
-            trials.iter().map(row).collect::<String>()
+            rest.map_or(String::new(), |rest| format!("<p class=faint>{}</p>", prose(&rest))),
         ),
     };
     let (title, verdict, evidence) =

@@ -1,6 +1,6 @@
 //! The report for a terminal.
 
-use super::{COLUMNS, Report, cells};
+use super::{COLUMNS, Report, cells, telling};
 use crate::finding::{Finding, Trial};
 use crate::judge::Verdict;
 use abacist_launch::printable;
@@ -22,7 +22,7 @@ pub fn text(report: &Report, shows_kernels: bool) -> String {
             &format!("{:names$}  {:verdicts$}  ", title(finding), finding.verdict.name()),
             &finding.evidence,
         ));
-        if shows_kernels && !finding.trials.is_empty() {
+        if shows_kernels {
             lines.extend(table(&finding.trials));
         }
     }
@@ -67,10 +67,19 @@ fn hanging(lead: &str, text: &str) -> Vec<String> {
 }
 
 fn table(trials: &[Trial]) -> Vec<String> {
-    let rows: Vec<[String; 6]> = [COLUMNS.map(String::from)].into_iter().chain(trials.iter().map(cells)).collect();
+    let (trials, rest) = telling(trials);
+    if trials.is_empty() {
+        return Vec::new();
+    }
+    let rows: Vec<[String; 6]> = [COLUMNS.map(String::from)].into_iter().chain(trials.into_iter().map(cells)).collect();
     let [a, b, c, d, e] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
     let line = |[kernel, expected, measured, off, spread, verdict]: &[String; 6]| {
         format!("    {kernel:a$}  {expected:>b$}  {measured:>c$}  {off:>d$}  {spread:>e$}  {verdict}").trim_end().into()
     };
-    [String::new()].into_iter().chain(rows.iter().map(line)).chain([String::new()]).collect()
+    [String::new()]
+        .into_iter()
+        .chain(rows.iter().map(line))
+        .chain(rest.map(|rest| format!("    {rest}")))
+        .chain([String::new()])
+        .collect()
 }
