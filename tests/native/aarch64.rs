@@ -47,7 +47,7 @@ fn commands_work_on_an_emulated_machine() {
 fn stat_counts_a_loop(machine: &Machine) {
     let rows = machine.ended("stat", 0).stderr;
     let counts: Vec<u64> = rows.lines().map(|row| row.split(',').next().unwrap().parse().unwrap()).collect();
-    assert!(counts.len() == 2 && counts.iter().all(|count| count.abs_diff(2_000_005) <= 0), "{rows}");
+    assert_eq!(counts, [2 + 2 * 1_000_000 + 3; 2], "{rows}");
 }
 
 fn verify_tells_sound_counters_from_stuck_ones(machine: &Machine) {

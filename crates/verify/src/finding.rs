@@ -94,7 +94,7 @@ pub fn conclude(quantity: Quantity, trials: &[Trial]) -> (Verdict, String) {
             (Verdict::Inconclusive, format!("no kernel that causes {quantity} could be run and counted here"))
         }
         Basis::WideRange => (Verdict::Inconclusive, "it moves when it should, but no kernel knows by how much".into()),
-        Basis::Range => (verdict, format!("within the expected range on {all}; there is no exact answer")),
+        Basis::Range => (verdict, format!("within the expected range on {all}")),
         Basis::Arithmetic if verdict == Verdict::Exact => (verdict, format!("matches on {all}")),
         Basis::Arithmetic => (verdict, format!("matches on {all}, {}", describe_corrections(trials))),
     }
