@@ -22,7 +22,7 @@ pub fn page(report: &Report) -> String {
         let (cause, cure) = (prose(&group[0].evidence), prose(group[0].cure.as_deref().unwrap_or_default()));
         format!(
             "<tr><td class=many>{}<td>{}<td>{cause}<p class=faint>{cure}\n",
-            titles.join(", "),
+            titles.join(" "),
             badge(Verdict::Unavailable)
         )
     };
@@ -114,15 +114,12 @@ fn plot(trials: &[Trial]) -> String {
     let mut drawn = std::collections::HashSet::new();
     for (Trial { kernel, judgement, .. }, run) in points {
         let net = (run.count as f64 - judgement.overhead).max(0.0);
-        let (from, to, y) = (x(run.expected.low), x(run.expected.high), y(net));
+        let expected = judgement.expected.times(run.turns as f64);
+        let (from, to, y) = (x(expected.low), x(expected.high), y(net));
         let (class, width) = (judgement.verdict.name(), if from == to { 7 } else { 3 });
         let mark = format!("<path class=\"run {class}\" stroke-width={width} d=\"M{from} {y}H{to}\">");
         if drawn.insert(mark.clone()) {
-            marks.push(format!(
-                "{mark}<title>{kernel}: {}, expected {}</title></path>",
-                number(net),
-                bounds(run.expected)
-            ));
+            marks.push(format!("{mark}<title>{kernel}: {}, expected {}</title></path>", number(net), bounds(expected)));
         }
     }
     format!(
