@@ -8,8 +8,9 @@ use crate::quantity::{Basis, Quantity};
 
 /// How far an event may be from a quantity that it is said to track: as a share, and in counts for each turn.
 const LIKENESS: f64 = 0.05;
+const REPRISES: usize = 2;
 
-/// Runs each kernel once, when it is first needed.
+/// Runs each kernel when it is first needed.
 struct Examination<'a, F> {
     kernels: &'a [Kernel],
     series: Vec<Option<Vec<Sample>>>,
@@ -39,7 +40,15 @@ pub fn examine(
 
 impl<F: FnMut(&Kernel) -> Vec<Sample>> Examination<'_, F> {
     fn against(&mut self, name: &str, quantity: Quantity) -> Finding {
-        let trials = self.trials(quantity, |_| true);
+        let mut trials = self.trials(quantity, |_| true);
+        // A busy neighbour can push a sound count out of its range, so such a failure must come again.
+        for _ in (0..REPRISES).filter(|_| quantity.basis() != Basis::Arithmetic) {
+            for (kernel, series) in self.kernels.iter().zip(&mut self.series) {
+                let is_failure = |trial: &Trial| trial.kernel == kernel.name && trial.judgement.verdict.is_failure();
+                series.take_if(|_| trials.iter().any(is_failure));
+            }
+            trials = self.trials(quantity, |_| true);
+        }
         let (verdict, evidence) = conclude(quantity, &trials);
         Finding { trials, ..Finding::new(name, None, verdict, evidence) }
     }

@@ -91,6 +91,16 @@ fn the_evidence_names_the_kernel_and_the_size_of_the_fault() {
 }
 
 #[test]
+fn a_count_that_strays_from_its_range_only_once_passes() {
+    let samples = std::cell::Cell::new(0);
+    let finding = examined(Some(Cycles), |kernel| {
+        samples.set(samples.get() + 1);
+        rate(kernel, Cycles) * if samples.get() <= 9 { 1.5 } else { 1.0 }
+    });
+    assert_eq!((finding.verdict, samples.get()), (Verdict::Exact, 3 * 9));
+}
+
+#[test]
 fn a_counter_that_is_stuck_never_passes() {
     let kernels = kernels::all(Some([0, 1]), true);
     for (name, claim) in usual_events() {
