@@ -2,6 +2,7 @@
 
 use crate::run::Runner;
 use anyhow::{Context, Result, ensure};
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -10,6 +11,15 @@ use std::time::Duration;
 pub struct Tool {
     pub name: String,
     pub prefix: Vec<String>,
+}
+
+impl Tool {
+    /// One of abacist's commands, with any options.
+    pub fn own(abacist: &Path, command: &str) -> Result<Self> {
+        let words = shlex::split(command).with_context(|| format!("`{command}` has an open quote"))?;
+        let prefix = [vec![abacist.display().to_string()], words, vec!["--".into()]].concat();
+        Ok(Self { name: command.into(), prefix })
+    }
 }
 
 impl FromStr for Tool {
@@ -77,6 +87,12 @@ mod tests {
         // The first line is that of the untimed run.
         let wrong_once = r#"late=sh -c 'echo >>runs; test $(wc -l <runs) = 3 || "$@"' sh"#;
         assert_eq!(failure(wrong_once), "run 2: the output is not the native one");
+    }
+
+    #[test]
+    fn a_command_of_abacists_takes_options() {
+        let tool = Tool::own(Path::new("/a b/abacist"), "count --function 'a *'").unwrap();
+        assert_eq!(tool.prefix, ["/a b/abacist", "count", "--function", "a *", "--"]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use crate::tree;
 use anyhow::{Context, Result, bail, ensure};
+use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -9,6 +10,13 @@ use std::time::{Duration, Instant};
 use wait_timeout::ChildExt;
 
 const SAMPLING_PAUSE: Duration = Duration::from_micros(200);
+
+/// Every later run inherits the confinement.
+pub fn confine_to_one_core() -> Result<()> {
+    let mut cores = CpuSet::new();
+    cores.set(sched_getcpu());
+    sched_setaffinity(None, &cores).context("cannot confine the runs to one core")
+}
 
 pub struct Runner<'a> {
     pub directory: &'a Path,
@@ -52,5 +60,19 @@ impl Runner<'_> {
         let elapsed = start.elapsed();
         ensure!(status.success(), "{status}\n{}", String::from_utf8_lossy(&fs::read(stderr)?).trim_end());
         Ok(elapsed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_confined_run_has_one_core() {
+        let directory = tempfile::tempdir().unwrap();
+        let runner = Runner { directory: directory.path(), timeout: Duration::from_secs(60) };
+        confine_to_one_core().unwrap();
+        let (_, output) = runner.time(&["env", "-i", "nproc"]).unwrap();
+        assert_eq!(output, b"1\n");
     }
 }
