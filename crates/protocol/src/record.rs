@@ -212,6 +212,12 @@ pub struct Span {
     pub len: u16,
 }
 
+impl Span {
+    /// In a [`Code`] record, this bit of the length says that the block's counter counts the next block too. The next
+    /// block's own counter then takes back the times that control left in between.
+    pub const LEADS_ON: u16 = 1 << 15;
+}
+
 /// Why the engine cannot run a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(transparent)]

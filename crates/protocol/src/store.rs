@@ -82,6 +82,8 @@ pub struct Settings {
     pub cache_bytes: u64,
     /// If not zero, use only the code templates that suit every processor, not those tuned to this one.
     pub generic_templates: u64,
+    /// If not zero, chain blocks from the start, by made-up biases, so that short tests run chains too.
+    pub guesses_biases: u64,
     pub watches: Watches,
     /// With [`Watches::SKIPPING`]: how many instructions each thread runs in scope before its steps are written.
     pub skip: u64,
@@ -142,6 +144,12 @@ impl Watches {
     #[inline]
     pub const fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
+    }
+
+    /// Whether several blocks may share a counter, since nothing else needs to see each of them run.
+    #[inline]
+    pub const fn allows_chains(self) -> bool {
+        self.0 & !Self::TALLIES.with(Self::REP_RULES).0 == 0
     }
 
     #[inline]

@@ -86,7 +86,8 @@ fn prepare(mut stack: InitialStack, handoff: Received, settings: &Settings) -> &
     let tables = layout::reserve_tables();
     reserved.add(tables.range());
     let fast_loop = settings.generic_templates == 0 && has_fast_loop();
-    let cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop, settings.watches);
+    let mut cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop, settings.watches);
+    cache.biases.guesses = settings.guesses_biases != 0;
 
     let signals = ThreadSignals::new(mask, Arc::new(Actions::new()));
     signals.handlers_were_reset.set(true);

@@ -61,6 +61,9 @@ pub fn entered(thread: &Thread, context: &mut Context) {
     let (number, target) = (thread.slots().exit.load(Relaxed), GuestAddress(thread.slots().target.load(Relaxed)));
     if let Some(kind) = number.checked_sub(FIRST_MISS_EXIT).map(|index| Indirect::ALL[index as usize]) {
         thread.pc.set(target);
+        if space.cache.has_pad(kind, target) {
+            space.notice_heat(thread);
+        }
         let origin = (kind == Indirect::Jump).then(|| FunctionNumber(thread.slots().origin.load(Relaxed)));
         return resume(thread, context, space, Way { arrival: Arrival::Indirect(kind), exit: None, origin });
     }
@@ -101,6 +104,10 @@ pub fn entered(thread: &Thread, context: &mut Context) {
         }
         ExitKind::Check => {
             space.review_checked_block(thread, exit);
+            Way::DIRECT
+        }
+        ExitKind::Heat => {
+            space.notice_heat(thread);
             Way::DIRECT
         }
         ExitKind::Named => {

@@ -101,6 +101,10 @@ pub struct EngineOptions {
     #[arg(long, hide = true)]
     pub generic_templates: bool,
 
+    /// Chain blocks from the start, by made-up biases
+    #[arg(long, hide = true)]
+    pub guess_biases: bool,
+
     /// How many instructions each thread runs before it is traced.
     #[arg(skip)]
     pub skip: u64,
@@ -117,6 +121,7 @@ impl EngineOptions {
         Settings {
             cache_bytes: self.cache_bytes.unwrap_or(0),
             generic_templates,
+            guesses_biases: self.guess_biases.into(),
             watches,
             scope,
             skip: self.skip,

@@ -1,12 +1,14 @@
 //! Appends machine code to a region, and keeps its state map in step. Nothing here changes the flags, bar
 //! [`Assembler::increment`] and [`Assembler::add_to_slot`].
 
+use crate::chain::SideExit;
 use crate::events::Function;
 use crate::region::{Exit, ExitKind, Region};
 use crate::slots::{self, Gpr, GprSet};
 use crate::state_map::{Point, Stage};
-use abacist_protocol::store::Watches;
+use abacist_protocol::store::{CounterId, Watches};
 use abacist_protocol::{CacheAddress, GuestAddress};
+use alloc::vec::Vec;
 
 const GS: u8 = 0x65;
 pub(crate) const JMP: &[u8] = &[0xe9];
@@ -38,7 +40,11 @@ pub(crate) struct Assembler {
     pub block: u8,
     pub block_instructions: u8,
     pub counted: bool,
-    spilled: GprSet,
+    pub counter: CounterId,
+    /// The counter by which the next pad of a jump reports heat, and its way to the engine.
+    pub heat_at_pad: Option<(CounterId, u16)>,
+    pub spilled: GprSet,
+    pub side_exits: Vec<SideExit>,
     /// The latest jump to the miss routine of returns, for short branches to share.
     pub return_trampoline: Option<u16>,
     /// Where the region's literals will be placed.
@@ -55,7 +61,10 @@ impl Assembler {
             block: 0,
             block_instructions: 0,
             counted: false,
+            heat_at_pad: None,
+            counter: CounterId::FIRST,
             spilled: GprSet::EMPTY,
+            side_exits: Vec::new(),
             return_trampoline: None,
             literals: CacheAddress(0),
         }
@@ -150,6 +159,15 @@ impl Assembler {
     #[inline]
     pub fn store(&mut self, slot: u32, register: Gpr) {
         self.slot_operation(true, 0x89, register, slot);
+    }
+
+    /// Loads 16 bits, and clears the rest of one of the first eight registers.
+    pub fn load_low_half(&mut self, register: Gpr, slot: u32) {
+        self.with_u32(&[GS, 0x0f, 0xb7, register.0 << 3 | 5], self.slot_displacement(slot, 8));
+    }
+
+    pub fn pop_rcx(&mut self) {
+        self.bytes(&[0x59]);
     }
 
     /// Stores 32 bits.

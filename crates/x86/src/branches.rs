@@ -26,7 +26,6 @@ use abacist_protocol::trace::{Kind, Role};
 use abacist_protocol::{CacheAddress, GuestAddress};
 
 pub const STUB_LEN: usize = 16;
-const POP_RCX: u8 = 0x59;
 
 /// The code, to be placed `at`, that takes an unlinked exit to the engine.
 pub fn exit_stub(host: &Host, at: CacheAddress, exit: u32, engine: CacheAddress) -> [u8; STUB_LEN] {
@@ -73,7 +72,7 @@ impl Assembler {
             self.add(Gpr::RSP, 8);
         }
         match kind {
-            Indirect::Return => self.bytes(&[POP_RCX]),
+            Indirect::Return => self.pop_rcx(),
             Indirect::Jump | Indirect::Call => self.load(Gpr::RCX, slots::TARGET),
         }
         self.compare_rcx(guest.0);
@@ -81,6 +80,7 @@ impl Assembler {
         self.unless_matched(trampoline, |code| code.branch(JMP, miss));
         self.region.pads.push(Pad { guest, kind, start, matched: self.position(), call });
         self.notice_rise(kind);
+        self.report_heat_at_pad();
         match kind {
             Indirect::Return => self.event(Kind::Return, guest),
             Indirect::Call => self.event(Kind::Call, guest),
@@ -161,7 +161,7 @@ impl Assembler {
     pub fn bare_return(&mut self, source: u16) {
         self.spill(Gpr::RCX);
         self.mark(source, Stage::Before);
-        self.bytes(&[POP_RCX]);
+        self.pop_rcx();
         self.store(slots::TARGET, Gpr::RCX);
         self.hash_target(Gpr::RCX);
         self.indirect_jump();

@@ -120,13 +120,13 @@ impl Assembler {
     fn increment_through(&mut self, register: Gpr, slot: u32) {
         self.add_through(register, slot, 1);
         if self.host.watches.keeps_total() {
-            self.add_through(register, slots::TOTAL, self.block_instructions);
+            self.add_through(register, slots::TOTAL, self.block_instructions.into());
         }
     }
 
-    fn add_through(&mut self, register: Gpr, slot: u32, amount: u8) {
+    pub fn add_through(&mut self, register: Gpr, slot: u32, amount: i32) {
         self.load(register, slot);
-        self.add(register, amount.into());
+        self.add(register, amount);
         self.store(slot, register);
     }
 }

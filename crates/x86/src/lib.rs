@@ -10,6 +10,7 @@ pub mod addresses;
 mod assembler;
 pub mod bare;
 mod branches;
+pub mod chain;
 mod check;
 pub mod classify;
 mod counter;

@@ -99,6 +99,8 @@ pub enum ExitKind {
     IndirectStep,
     /// If transitions are watched, the way on from an XRSTOR.
     Restored,
+    /// A way out of a chain has been taken many times.
+    Heat,
 }
 
 /// A branch out of the region, whose 32-bit displacement the cache fills in.
@@ -135,7 +137,14 @@ pub struct CallSite {
 pub struct Block {
     pub source: Span,
     pub code: u16,
+    /// How many its counter stands for: its own, and those of the rest of its chain.
     pub instructions: u8,
+    /// How many blocks of its [chain](crate::chain) come before it.
+    pub depth: u8,
+    /// Whether one comes after it.
+    pub leads_on: bool,
+    /// Whether it ends in a branch whose bias would matter, and was not known.
+    pub could_chain: bool,
 }
 
 /// A run of guest code, translated. Offsets count from the start of its source or of its code.

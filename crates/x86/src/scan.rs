@@ -47,6 +47,10 @@ impl Flow {
         matches!(self, Next | Idle | Conditional | ShortConditional | Call | CallNext | IndirectCall)
     }
 
+    fn has_bias(self) -> bool {
+        matches!(self, Self::Jump | Self::Conditional | Self::Return | Self::IndirectJump)
+    }
+
     fn has_local_target(self) -> bool {
         matches!(self, Self::Jump | Self::Conditional | Self::ShortConditional)
     }
@@ -62,11 +66,20 @@ pub(crate) struct Decoded {
     pub starts_block: bool,
     /// The index of the instruction that this one branches to, if the region holds it.
     pub local_target: Option<u8>,
+    /// For a branch that a [chain](crate::chain) runs through, where that goes on.
+    pub passes_to: Option<u16>,
+    /// Whether it is a branch that a later translation could treat better, once its bias is known.
+    pub could_chain: bool,
 }
 
 impl Decoded {
     pub fn end(&self) -> u16 {
         self.source + self.instruction.len() as u16
+    }
+
+    /// Of a Jcc, as its opcode holds it.
+    pub fn condition(&self) -> u8 {
+        self.instruction.condition_code() as u8 - iced_x86::ConditionCode::o as u8
     }
 }
 
@@ -80,6 +93,7 @@ pub(crate) fn scan(
     out.clear();
     let mut decoder = Decoder::with_ip(64, request.source, request.address.0, DecoderOptions::NONE);
     let mut starts_block = true;
+    let may_chain = watches.allows_chains() && !request.checked;
     let mut instruction = Instruction::default();
     while out.len() < MAX_INSTRUCTIONS {
         let source = decoder.position() as u16;
@@ -113,12 +127,35 @@ pub(crate) fn scan(
             true => decoder.get_constant_offsets(&instruction).displacement_offset() as u8,
             false => 0,
         };
-        out.push(Decoded { instruction, source, displacement, flow, starts_block, local_target: None });
+        let bias = (may_chain && flow.has_bias()).then(|| existing.bias(GuestAddress(instruction.next_ip())));
+        let (local_target, passes_to, could_chain) = (None, None, bias == Some(None));
+        out.push(Decoded {
+            instruction,
+            source,
+            displacement,
+            flow,
+            starts_block,
+            local_target,
+            passes_to,
+            could_chain,
+        });
         if request.is_step {
             return Ok(());
         }
         if watches.has(Watches::TRANSITIONS) && transitions::restores_state(&instruction) {
             break;
+        }
+        if let Some(Some(bias)) = bias {
+            let target = GuestAddress(instruction.near_branch64()) - request.address;
+            let is_ahead = (decoder.position() as u64..request.source.len() as u64).contains(&target);
+            let branch = out.last_mut().expect("it was just added");
+            if branch.pass(bias, is_ahead.then_some(target as u16)) {
+                let onward = branch.passes_to.unwrap_or_default();
+                decoder.set_position(onward.into()).expect("it lies within the source");
+                decoder.set_ip(request.address.0 + u64::from(onward));
+                starts_block = false;
+                continue;
+            }
         }
 
         // A store may rewrite what follows it, which must then be checked again.
@@ -139,6 +176,7 @@ fn split_at_local_targets(address: GuestAddress, region: &mut [Decoded]) {
     for branch in 0..region.len() {
         let target = GuestAddress(region[branch].instruction.near_branch64()) - address;
         if region[branch].flow.has_local_target()
+            && region[branch].passes_to.is_none()
             && target < end.into()
             && let Ok(index) = region.binary_search_by_key(&(target as u16), |decoded| decoded.source)
         {

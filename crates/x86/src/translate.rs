@@ -1,12 +1,13 @@
 //! Turns scanned instructions into a region, block by block.
 
 use crate::assembler::{Assembler, Host, JMP};
+use crate::chain::Bias;
 use crate::classify::Classifier;
 use crate::counter::{self, Method};
 use crate::events::Function;
 use crate::operands::{Original, gpr};
 use crate::pretence::Pretence;
-use crate::region::{Arrival, Block, CallSite, ExitKind, Region};
+use crate::region::{Arrival, Block, CallSite, ExitKind, Indirect, Region};
 use crate::scan::{Decoded, Flow, MAX_INSTRUCTIONS, scan};
 use crate::slots::{self, Gpr};
 use crate::state_map::Stage;
@@ -50,6 +51,8 @@ pub struct Request<'a> {
 pub trait Existing {
     fn has_block(&self, address: GuestAddress) -> bool;
     fn is_bare_return(&self, address: GuestAddress) -> bool;
+    /// Of the branch that ends at this address, if it is known to be hot.
+    fn bias(&self, end: GuestAddress) -> Option<Bias>;
     /// A call must have one sequence only: the table holds one pad for its return address, and returns to any
     /// other would always be mispredicted.
     fn call_sequence(&self, site: CallSite, return_address: GuestAddress) -> Option<CacheAddress>;
@@ -115,6 +118,14 @@ impl Translator {
         scan(request, self.code.host.watches, existing, &mut self.classifier, &mut self.decoded)?;
         self.code.begin(request.at, request.function);
         self.code.literals = request.literals_at;
+        let first_branch = self
+            .decoded
+            .iter()
+            .find(|decoded| decoded.passes_to.is_some() || !matches!(decoded.flow, Flow::Next | Flow::Idle));
+        if request.arrival == Arrival::Indirect(Indirect::Jump) && first_branch.is_some_and(|branch| branch.could_chain)
+        {
+            self.code.watch_heat_at_pad(request.first_counter);
+        }
         self.code.arrive(request.arrival, request.address);
         self.block_starts.clear();
 
@@ -144,12 +155,14 @@ impl Translator {
             let restores =
                 self.code.host.watches.has(Watches::TRANSITIONS) && transitions::restores_state(&last.instruction);
             // Otherwise the engine must see what the instruction did before any signal is handled.
-            if last.flow == Flow::Trap || !(restores || request.is_step) {
+            let onward = last.passes_to.unwrap_or(source_len);
+            if last.flow == Flow::Trap || !(restores || request.is_step || onward != source_len) {
                 self.code.mark(source_len, Stage::Before);
             }
             let kind = if restores { ExitKind::Restored } else { ExitKind::Jump };
-            self.code.exit(JMP, kind, request.address + source_len.into());
+            self.code.exit(JMP, kind, request.address + onward.into());
         }
+        self.code.side_exit_stubs();
         self.decoded = decoded;
 
         for (site, target) in self.forward.drain(..) {
@@ -164,19 +177,31 @@ impl Translator {
         Ok(())
     }
 
-    /// Returns whether control can reach the end of the block's code.
-    fn block(&mut self, request: &Request, block: &[Decoded], existing: &impl Existing) -> bool {
+    /// Starts the block that `rest`, which is what is left of a chain, begins with. Returns where it ends.
+    fn open_block(&mut self, rest: &[Decoded], depth: u8) -> u16 {
         let code = &mut self.code;
-        let (start, end) = (block[0].source, block[block.len() - 1].end());
-        let index = code.region.blocks.len();
-        let counter = CounterId(request.first_counter.0 + index as u32);
+        let len = rest.iter().position(|decoded| decoded.passes_to.is_some()).map_or(rest.len(), |last| last + 1);
+        let (start, end) = (rest[0].source, rest[len - 1].end());
+        code.block = code.region.blocks.len() as u8;
+        let source = Span { start, len: end - start };
         code.region.blocks.push(Block {
-            source: Span { start, len: end - start },
+            source,
             code: code.position(),
-            instructions: block.len() as u8,
+            instructions: rest.len() as u8,
+            depth,
+            leads_on: len < rest.len(),
+            could_chain: rest[len - 1].could_chain,
         });
-        (code.block, code.block_instructions, code.counted) = (index as u8, block.len() as u8, false);
         code.mark(start, Stage::Before);
+        end
+    }
+
+    /// Emits a block, or a chain of them. Returns whether control can reach the end of its code.
+    fn block(&mut self, request: &Request, block: &[Decoded], existing: &impl Existing) -> bool {
+        let counter = CounterId(request.first_counter.0 + self.code.region.blocks.len() as u32);
+        (self.code.block_instructions, self.code.counted) = (block.len() as u8, false);
+        let (start, end) = (block[0].source, self.open_block(block, 0));
+        let (code, mut depth) = (&mut self.code, 0);
         if let Some(identity) =
             request.function.and_then(|function| function.named_start(request.address + start.into()))
         {
@@ -217,7 +242,14 @@ impl Translator {
                 if self.code.host.watches.has(Watches::TRANSITIONS) {
                     self.code.follow_upper_halves(block, index, counter);
                 }
+            } else if decoded.passes_to.is_some() && index + 1 < block.len() {
+                depth += 1;
+                if decoded.flow == Flow::Conditional {
+                    self.code.side_exit(decoded, counter, CounterId(counter.0 + u32::from(depth)));
+                }
+                self.open_block(&block[index + 1..], depth);
             } else {
+                self.code.counter = counter;
                 let counter = (method == Some(Method::InBranch)).then_some(counter);
                 falls_through = self.transfer(decoded, original, counter, existing, request.is_step);
             }
@@ -249,7 +281,7 @@ impl Translator {
             Flow::Next | Flow::Idle | Flow::Trap => self.code.copy(original),
             Flow::Jump => self.direct(0xeb, JMP, decoded),
             Flow::Conditional => {
-                let condition = instruction.condition_code() as u8 - iced_x86::ConditionCode::o as u8;
+                let condition = decoded.condition();
                 self.direct(0x70 | condition, &[0x0f, 0x80 | condition], decoded);
             }
             Flow::ShortConditional => {
@@ -278,6 +310,13 @@ impl Translator {
                 self.fetch_target(original, counter);
                 return self.call(source, CallSite { len, displacement: None }, next, existing);
             }
+            Flow::IndirectJump if decoded.could_chain => {
+                self.fetch_target(original, counter);
+                self.code.report_heat(self.code.counter, Indirect::Jump, source, |code| {
+                    code.load_low_half(Gpr::RCX, slots::TARGET);
+                    code.indirect_jump();
+                });
+            }
             Flow::IndirectJump => {
                 self.fetch_target(original, counter);
                 self.code.indirect_jump();
@@ -287,7 +326,14 @@ impl Translator {
                 if let Some(counter) = counter {
                     self.code.count(counter, Method::InBranch);
                 }
-                self.code.return_(source, if instruction.op_count() == 0 { 0 } else { instruction.immediate16() });
+                match instruction.op_count() {
+                    0 if decoded.could_chain => {
+                        self.code
+                            .report_heat(self.code.counter, Indirect::Return, source, |code| code.return_(source, 0));
+                    }
+                    0 => self.code.return_(source, 0),
+                    _ => self.code.return_(source, instruction.immediate16()),
+                }
             }
             Flow::BareCall => {
                 self.code.push_constant(next.0);

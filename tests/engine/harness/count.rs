@@ -25,7 +25,8 @@ pub struct Mode {
 
 impl Mode {
     pub const DEFAULT: Self = Self { name: "default", flags: &[], command: "count" };
-    pub const GENERIC: Self = Self { name: "generic", flags: &["--generic-templates"], command: "count" };
+    pub const GENERIC: Self =
+        Self { name: "generic", flags: &["--generic-templates", "--guess-biases"], command: "count" };
     pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"], command: "count" };
     pub const PROFILE: Self = Self { name: "profile", flags: &[], command: "profile" };
     pub const CRAMPED_PROFILE: Self = Self {

@@ -3,6 +3,7 @@
 //! Threads run it while one of them, holding the lock of the space, changes it. So code is complete before anything
 //! leads to it, each change to live code is one store, and nothing is reused until [`Cache::clear`].
 
+mod biases;
 mod entries;
 mod links;
 mod pads;
@@ -18,11 +19,13 @@ use abacist_protocol::record::Span;
 use abacist_protocol::store::{CounterId, Watches};
 use abacist_protocol::trace::FunctionNumber;
 use abacist_protocol::{CacheAddress, GuestAddress};
+use abacist_x86::chain::Bias;
 use abacist_x86::region::{Arrival, Block, CallSite, ExitKind, Indirect};
 use abacist_x86::state_map::Point;
 use abacist_x86::{Existing, Host, MAX_CODE, Region, Request};
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
+use biases::Biases;
 use core::ops::Range;
 use entries::Entries;
 use links::Links;
@@ -69,6 +72,9 @@ pub struct Position {
     pub region: RegionId,
     pub block: Span,
     pub counter: CounterId,
+    /// As [`Block`] has them.
+    pub depth: u8,
+    pub leads_on: bool,
 }
 
 pub struct Cache {
@@ -87,6 +93,7 @@ pub struct Cache {
     /// Kept only with a running total, whose corrections must count instructions.
     sources: Vec<u8>,
     entries: Entries,
+    pub biases: Biases,
     links: Links,
     pads: Pads,
     /// For each page, the latest region that starts on it.
@@ -127,6 +134,7 @@ impl Cache {
             points: Vec::new(),
             sources: Vec::new(),
             entries: Entries::default(),
+            biases: Biases::default(),
             pads,
             pages: BTreeMap::new(),
             bare_returns: BTreeSet::new(),
@@ -233,7 +241,7 @@ impl Cache {
             self.sources.extend_from_slice(&request.source[..region.source_len.into()]);
         }
         let entry_at = |offset: u16| Entry { code: code + u32::from(offset), region: id };
-        for block in region.blocks.iter().filter(|_| !request.is_step) {
+        for block in region.blocks.iter().filter(|block| block.depth == 0 && !request.is_step) {
             let is_live = |entry: Entry| self.regions[entry.region.0 as usize].live;
             self.entries.offer_block(guest + block.source.start.into(), entry_at(block.code), is_live);
         }
@@ -324,11 +332,15 @@ impl Cache {
         let placed = &self.regions[region.0 as usize];
         let offset = u16::try_from(address - self.base - u64::from(placed.code)).ok()?;
         let point = Point::find(self.share(&self.points, region, |placed| placed.first_point), offset)?;
+        let Block { source: block, depth, leads_on, .. } =
+            self.blocks[placed.first_block as usize + usize::from(point.block)];
         Some(Position {
             pc: placed.guest + point.source.into(),
             point,
             region,
-            block: self.blocks[placed.first_block as usize + usize::from(point.block)].source,
+            block,
+            depth,
+            leads_on,
             counter: CounterId(placed.first_counter.0 + u32::from(point.block)),
         })
     }
@@ -348,6 +360,11 @@ impl Existing for Cache {
     #[inline]
     fn is_bare_return(&self, address: GuestAddress) -> bool {
         self.bare_returns.contains(&address)
+    }
+
+    #[inline]
+    fn bias(&self, end: GuestAddress) -> Option<Bias> {
+        self.biases.of(end)
     }
 
     #[inline]

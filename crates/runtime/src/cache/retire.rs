@@ -30,7 +30,9 @@ impl Cache {
             );
 
             let code = self.base + placed.code.into();
-            for block in self.share(&self.blocks, region, |placed| placed.first_block) {
+            for block in
+                self.share(&self.blocks, region, |placed| placed.first_block).iter().filter(|block| block.depth == 0)
+            {
                 self.memory.write(code + block.code.into(), &[HLT]);
             }
         }

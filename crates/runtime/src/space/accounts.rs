@@ -191,6 +191,13 @@ impl Space {
     /// Puts the counts right for a visitor that leaves its block at `position`.
     pub fn cut_block_short(&mut self, thread: &Thread, position: &Position) {
         transitions::cut_block_short(thread, position);
+        let Position { counter, depth, leads_on, point, .. } = *position;
+        if point.counted && leads_on {
+            add(thread, CounterId(counter.0 + 1), -1);
+        } else if !point.counted && depth > 0 {
+            add(thread, CounterId(counter.0 - u32::from(depth)), 1);
+            add(thread, counter, -1);
+        }
         if let Some((span, times)) = position.point.correction(position.block) {
             add(thread, self.counters.part(position.counter, span), times);
             let start = usize::from(position.block.start + span.start);

@@ -4,11 +4,15 @@ use super::{Mapping, Space, despite_keys};
 use crate::cache::{Entry, ExitId};
 use crate::os::{PAGE, guest, page_down};
 use crate::signals::Exception;
+use crate::thread::Thread;
 use crate::{fatal, journal, repeatable};
+use abacist_protocol::record::Span;
 use abacist_protocol::{CacheAddress, GuestAddress};
+use abacist_x86::chain::Ending;
 use abacist_x86::events::Function;
 use abacist_x86::region::Arrival;
 use abacist_x86::{MAX_SOURCE, Request, Untranslatable, bare};
+use core::sync::atomic::Ordering::Relaxed;
 
 const LONGEST_INSTRUCTION: u64 = 15;
 /// A change to any of a checked region costs all of it, and checks are bulky.
@@ -61,6 +65,20 @@ impl Space {
             );
             self.cache.place_adapter(address, arrival, self.translator.region(), block)
         })
+    }
+
+    /// For a thread that came to the engine only to say that its code is hot.
+    pub fn notice_heat(&mut self, thread: &Thread) {
+        if !(self.cache.host().watches.allows_chains() && self.cache.is_worth_learning()) {
+            return;
+        }
+        let counters = thread.block.counters.words();
+        let ending = |address, len| {
+            let code = &mut [0; MAX_SOURCE][..usize::from(len)];
+            despite_keys(|| guest::read_bytes(address, code)).ok()?;
+            Ending::of(code, address)
+        };
+        self.cache.learn(|counter| counters[counter as usize].load(Relaxed) as i64, ending);
     }
 
     /// Before a bare call of `routine`.
@@ -153,7 +171,10 @@ impl Space {
         if repeatable::is_on() {
             self.repeatable.weights.add(first_counter, &region.blocks);
         }
-        let spans = region.blocks.iter().map(|block| block.source);
+        let spans = region.blocks.iter().map(|block| Span {
+            len: block.source.len | if block.leads_on { Span::LEADS_ON } else { 0 },
+            ..block.source
+        });
         let source = &source[..region.source_len.into()];
         self.counters.define_code(&self.mappings, self.generation, address, spans, source);
         if route.is_step {

@@ -14,6 +14,8 @@ use std::rc::Rc;
 pub struct CodeTable {
     /// From [`CounterId::FIRST`] on.
     entries: SharedVec<(Counted, GuestAddress)>,
+    /// For each, whether its counter counts the next block too.
+    leads_on: SharedVec<bool>,
     tallies: Rc<HashMap<CounterId, TallyKind>>,
 }
 
@@ -40,11 +42,18 @@ impl CodeTable {
         Rc::make_mut(&mut self.tallies).insert(id, kind);
     }
 
-    pub(super) fn define(&mut self, counted: Counted, address: GuestAddress) -> Result<()> {
+    /// A counter, and those of the blocks that it counts too.
+    pub(super) fn chain(&self, first: CounterId) -> impl Iterator<Item = CounterId> {
+        let leads_on = |id: &CounterId| self.leads_on.get((id.0 - CounterId::FIRST.0) as usize) == Some(&true);
+        std::iter::successors(Some(first), move |id| leads_on(id).then_some(CounterId(id.0 + 1)))
+    }
+
+    pub(super) fn define(&mut self, counted: Counted, address: GuestAddress, leads_on: bool) -> Result<()> {
         if self.slab_len() == SLAB_COUNTERS as usize {
             return Err(Error::Damaged("there are more counters than a slab holds"));
         }
         self.entries.push((counted, address));
+        self.leads_on.push(leads_on);
         Ok(())
     }
 }

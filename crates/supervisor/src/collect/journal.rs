@@ -124,13 +124,22 @@ impl Journal {
         let (spans, code) = split.ok_or(Error::Damaged("a record is too short for its blocks"))?;
         for span in spans.chunks_exact(size_of::<Span>()) {
             let span: Span = bytemuck::pod_read_unaligned(span);
-            self.code.borrow_mut().define(blocks.intern(origin, code, span)?, record.address + span.start.into())?;
+            let counted = blocks.intern(origin, code, Span { len: span.len & !Span::LEADS_ON, ..span })?;
+            self.code.borrow_mut().define(
+                counted,
+                record.address + span.start.into(),
+                span.len & Span::LEADS_ON != 0,
+            )?;
         }
         Ok(())
     }
 
     pub fn define_part(&mut self, record: Part, blocks: &mut Blocks) -> Result<()> {
         let (whole, address) = self.code.borrow().get(record.block)?.clone();
-        self.code.borrow_mut().define(blocks.intern_part(&whole, record.span)?, address + record.span.start.into())
+        self.code.borrow_mut().define(
+            blocks.intern_part(&whole, record.span)?,
+            address + record.span.start.into(),
+            false,
+        )
     }
 }

@@ -321,10 +321,13 @@ impl Collector {
             } else if id == CounterId::RUNNING || count.unsigned_abs() > most {
                 return Err(Error::Damaged("a counter holds an impossible value"));
             } else {
-                let ((counted, address), counts) = (code.get(id)?, Counts::of(tally, count)?);
-                sum.add(self.blocks.cost(counted)?, counts);
-                if let Some(owner) = owner {
-                    self.blocks.credit(counted, *address, owner.thread, counts);
+                let counts = Counts::of(tally, count)?;
+                for id in code.chain(id) {
+                    let (counted, address) = code.get(id)?;
+                    sum.add(self.blocks.cost(counted)?, counts);
+                    if let Some(owner) = owner {
+                        self.blocks.credit(counted, *address, owner.thread, counts);
+                    }
                 }
             }
             Ok(())
