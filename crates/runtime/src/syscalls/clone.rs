@@ -189,6 +189,10 @@ fn spawn(request: &mut Request) -> Result<u64, Errno> {
     parent.process.limits.allow_for(space.reserved.bytes() + shape.bytes());
     let child = ThreadBlock::create(shape, &context, |block| Thread::new(block, heritage)).or(Err(Errno::EAGAIN))?;
     space.reserved.add_thread(child);
+    // Threads are listed by id, in the order that they were made. A trace has brought its own.
+    if child.announced_trace.is_none() {
+        child.account.set_id(journal::lock().new_id());
+    }
     drop(space);
 
     let call = request.with_stack(child.block.initial_stack_pointer());
