@@ -66,21 +66,28 @@ pub(crate) struct SideExit {
     /// The chain's counter, unless that has been incremented by then.
     uncounted: Option<CounterId>,
     missed: CounterId,
+    /// What the running total lacks.
+    instructions: i32,
 }
 
 impl Assembler {
-    pub(crate) fn side_exit(&mut self, branch: &Decoded, chain: CounterId, missed: CounterId) {
+    /// `left` is how many instructions of the chain follow the branch.
+    pub(crate) fn side_exit(&mut self, branch: &Decoded, chain: CounterId, missed: CounterId, left: usize) {
         self.mark(branch.source, Stage::Before);
         let site = self.branch_later(&[0x0f, 0x80 | branch.condition()]);
         let (target, uncounted) = (GuestAddress(branch.instruction.near_branch64()), (!self.counted).then_some(chain));
-        self.side_exits.push(SideExit { site, target, uncounted, missed });
+        let instructions = if self.counted { 0 } else { i32::from(self.block_instructions) } - left as i32;
+        self.side_exits.push(SideExit { site, target, uncounted, missed, instructions });
     }
 
     pub(crate) fn side_exit_stubs(&mut self) {
         let mut exits = core::mem::take(&mut self.side_exits);
-        for SideExit { site, target, uncounted, missed } in exits.drain(..) {
+        for SideExit { site, target, uncounted, missed, instructions } in exits.drain(..) {
             self.bind(site, self.position());
             self.spill(Gpr::RCX);
+            if self.host.watches.keeps_total() {
+                self.add_through(Gpr::RCX, slots::TOTAL, instructions);
+            }
             uncounted.into_iter().for_each(|chain| self.add_through(Gpr::RCX, slots::counter(chain), 1));
             self.add_through(Gpr::RCX, slots::counter(missed), -1);
             self.hash_target(Gpr::RCX);

@@ -10,6 +10,7 @@ use crate::translate::{Existing, Request, Untranslatable};
 use crate::{scope, segment, transitions};
 use abacist_protocol::GuestAddress;
 use abacist_protocol::store::Watches;
+use abacist_protocol::trace::Role;
 use alloc::vec::Vec;
 use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
@@ -93,7 +94,9 @@ pub(crate) fn scan(
     out.clear();
     let mut decoder = Decoder::with_ip(64, request.source, request.address.0, DecoderOptions::NONE);
     let mut starts_block = true;
-    let may_chain = watches.allows_chains() && !request.checked;
+    let may_chain = watches.allows_chains()
+        && !request.checked
+        && request.function.is_none_or(|function| function.role != Role::RESUMES_GOROUTINE);
     let mut instruction = Instruction::default();
     while out.len() < MAX_INSTRUCTIONS {
         let source = decoder.position() as u16;
@@ -147,9 +150,10 @@ pub(crate) fn scan(
         }
         if let Some(Some(bias)) = bias {
             let target = GuestAddress(instruction.near_branch64()) - request.address;
-            let is_ahead = (decoder.position() as u64..request.source.len() as u64).contains(&target);
+            let room = request.function.map_or(u64::MAX, |function| function.extent.end - request.address);
+            let ahead = decoder.position() as u64..room.min(request.source.len() as u64);
             let branch = out.last_mut().expect("it was just added");
-            if branch.pass(bias, is_ahead.then_some(target as u16)) {
+            if !ahead.is_empty() && branch.pass(bias, ahead.contains(&target).then_some(target as u16)) {
                 let onward = branch.passes_to.unwrap_or_default();
                 decoder.set_position(onward.into()).expect("it lies within the source");
                 decoder.set_ip(request.address.0 + u64::from(onward));

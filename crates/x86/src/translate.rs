@@ -245,7 +245,12 @@ impl Translator {
             } else if decoded.passes_to.is_some() && index + 1 < block.len() {
                 depth += 1;
                 if decoded.flow == Flow::Conditional {
-                    self.code.side_exit(decoded, counter, CounterId(counter.0 + u32::from(depth)));
+                    self.code.side_exit(
+                        decoded,
+                        counter,
+                        CounterId(counter.0 + u32::from(depth)),
+                        block.len() - index - 1,
+                    );
                 }
                 self.open_block(&block[index + 1..], depth);
             } else {
@@ -312,6 +317,7 @@ impl Translator {
             }
             Flow::IndirectJump if decoded.could_chain => {
                 self.fetch_target(original, counter);
+                self.code.name_origin();
                 self.code.report_heat(self.code.counter, Indirect::Jump, source, |code| {
                     code.load_low_half(Gpr::RCX, slots::TARGET);
                     code.indirect_jump();

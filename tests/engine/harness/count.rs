@@ -28,10 +28,10 @@ impl Mode {
     pub const GENERIC: Self =
         Self { name: "generic", flags: &["--generic-templates", "--guess-biases"], command: "count" };
     pub const SMALL_CACHE: Self = Self { name: "small_cache", flags: &["--cache-bytes", "262144"], command: "count" };
-    pub const PROFILE: Self = Self { name: "profile", flags: &[], command: "profile" };
+    pub const PROFILE: Self = Self { name: "profile", flags: &["--guess-biases"], command: "profile" };
     pub const CRAMPED_PROFILE: Self = Self {
         name: "cramped_profile",
-        flags: &["--generic-templates", "--cache-bytes", "262144", "--max-contexts", "8"],
+        flags: &["--generic-templates", "--cache-bytes", "262144", "--max-contexts", "8", "--guess-biases"],
         command: "profile",
     };
     pub const TRANSITIONS: Self = Self { name: "transitions", flags: &[], command: "transitions" };

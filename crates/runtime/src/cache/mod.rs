@@ -72,9 +72,15 @@ pub struct Position {
     pub region: RegionId,
     pub block: Span,
     pub counter: CounterId,
-    /// As [`Block`] has them.
-    pub depth: u8,
-    pub leads_on: bool,
+    /// The blocks of its chain that have run and are not counted, or that are counted and have yet to.
+    pub unsettled: Option<Unsettled>,
+}
+
+/// Whole blocks of a chain: all from one counter on, less all from another on.
+pub struct Unsettled {
+    pub added: Option<CounterId>,
+    pub taken_back: CounterId,
+    pub instructions: i64,
 }
 
 pub struct Cache {
@@ -332,16 +338,26 @@ impl Cache {
         let placed = &self.regions[region.0 as usize];
         let offset = u16::try_from(address - self.base - u64::from(placed.code)).ok()?;
         let point = Point::find(self.share(&self.points, region, |placed| placed.first_point), offset)?;
-        let Block { source: block, depth, leads_on, .. } =
-            self.blocks[placed.first_block as usize + usize::from(point.block)];
+        let (blocks, index) = (self.share(&self.blocks, region, |placed| placed.first_block), usize::from(point.block));
+        let counter = |index: usize| CounterId(placed.first_counter.0 + index as u32);
+        let unsettled = |added: Option<usize>, taken_back: usize| Unsettled {
+            added: added.map(counter),
+            taken_back: counter(taken_back),
+            instructions: added.map_or(0, |head| i64::from(blocks[head].instructions))
+                - i64::from(blocks[taken_back].instructions),
+        };
+        let Block { source: block, depth, leads_on, .. } = blocks[index];
+        let unsettled = match point.counted {
+            true => leads_on.then(|| unsettled(None, index + 1)),
+            false => (depth > 0).then(|| unsettled(Some(index - usize::from(depth)), index)),
+        };
         Some(Position {
             pc: placed.guest + point.source.into(),
             point,
             region,
             block,
-            depth,
-            leads_on,
-            counter: CounterId(placed.first_counter.0 + u32::from(point.block)),
+            counter: counter(index),
+            unsettled,
         })
     }
 

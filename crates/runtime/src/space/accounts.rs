@@ -1,7 +1,7 @@
 //! The counters: what each one counts, which slab a thread counts in, and corrections for blocks that were cut short.
 
 use super::{Mappings, Space};
-use crate::cache::Position;
+use crate::cache::{Position, Unsettled};
 use crate::layout::SPARE_COUNTERS;
 use crate::os::{guest, sys};
 use crate::thread::Thread;
@@ -191,12 +191,12 @@ impl Space {
     /// Puts the counts right for a visitor that leaves its block at `position`.
     pub fn cut_block_short(&mut self, thread: &Thread, position: &Position) {
         transitions::cut_block_short(thread, position);
-        let Position { counter, depth, leads_on, point, .. } = *position;
-        if point.counted && leads_on {
-            add(thread, CounterId(counter.0 + 1), -1);
-        } else if !point.counted && depth > 0 {
-            add(thread, CounterId(counter.0 - u32::from(depth)), 1);
-            add(thread, counter, -1);
+        if let Some(Unsettled { added, taken_back, instructions }) = position.unsettled {
+            added.into_iter().for_each(|counter| add(thread, counter, 1));
+            add(thread, taken_back, -1);
+            if self.cache.host().watches.keeps_total() {
+                add_to(trace::total(thread), instructions);
+            }
         }
         if let Some((span, times)) = position.point.correction(position.block) {
             add(thread, self.counters.part(position.counter, span), times);
