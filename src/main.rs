@@ -1,10 +1,18 @@
 //! The `abacist` command: picks a command by the first argument, or by the name of the link that was run.
 
+mod describe;
+
 use abacist_launch::{Failure, Outcome};
 use abacist_protocol::EXIT_OWN_ERROR;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
+
+// Rust's standard library would otherwise need libgcc_s, the only library beyond libc, for its backtraces.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
+#[allow(unsafe_code, reason = "the block declares nothing")]
+unsafe extern "C" {}
 
 /// A command's name, its line in the help, and the function that takes its arguments, of which the first is a name.
 type Command = (&'static str, &'static str, fn(Vec<OsString>) -> Outcome);
@@ -27,6 +35,8 @@ const COMMANDS: &[Command] = &[
     ("diff", "Show what changed between two recordings, and fail past a threshold", abacist_diff::run),
     ("gprof", "gprof's tables, from gmon.out files or recordings, with its flags", abacist_gprof::run),
     ("sde", "Intel SDE's analysis tools, with its knobs and files", abacist_sde::run),
+    ("completions", "Print a shell's completion script for abacist", describe::completions),
+    ("manual", "Write a man page for abacist, and one for each command", describe::manual),
 ];
 
 /// The commands that stand in for another tool, and so answer to a link of their name.
@@ -61,15 +71,22 @@ fn find(name: &OsStr) -> Option<&'static Command> {
     COMMANDS.iter().find(|(known, ..)| name == *known)
 }
 
-/// The help, the version, or what is wrong with a command line that names no command.
-fn explain_commands(arguments: Vec<OsString>) -> Failure {
-    let mut parser = clap::Command::new("abacist")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about(env!("CARGO_PKG_DESCRIPTION"))
+fn root() -> clap::Command {
+    clap::Command::new("abacist").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"))
+}
+
+/// The commands, without their options.
+fn overview() -> clap::Command {
+    root()
         .subcommands(COMMANDS.iter().map(|(name, summary, _)| clap::Command::new(*name).about(*summary)))
         .subcommand_required(true)
-        .arg_required_else_help(true);
+        .arg_required_else_help(true)
+}
+
+/// The help, the version, or what is wrong with a command line that names no command.
+fn explain_commands(arguments: Vec<OsString>) -> Failure {
+    let mut parser = overview();
     let usage = parser.try_get_matches_from_mut(arguments).err();
     let misplaced = || parser.error(clap::error::ErrorKind::MissingSubcommand, "the command must come first");
-    Failure::usage(usage.unwrap_or_else(misplaced), EXIT_OWN_ERROR)
+    Failure::usage(usage.unwrap_or_else(misplaced), EXIT_OWN_ERROR, overview)
 }

@@ -6,6 +6,7 @@ mod doctor;
 mod harness;
 mod meter;
 mod sample;
+mod shipping;
 mod stat;
 mod time;
 mod verify;

@@ -54,6 +54,7 @@ fn engine() -> Finding {
         let message = match failure {
             Failure::Error { message, .. } => message,
             Failure::Usage { usage, .. } => usage.to_string(),
+            Failure::Help(text) => text,
         };
         let (cause, cure) = message.split_once("\nhelp: ").unwrap_or((&message, "please report a bug in abacist"));
         Obstacle::new(cause, cure)

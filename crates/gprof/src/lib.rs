@@ -11,7 +11,7 @@ mod options;
 mod samples;
 mod select;
 
-use abacist_launch::{Outcome, Output, printable, show};
+use abacist_launch::{Failure, Outcome, Output, printable, show};
 use abacist_recording::{MAGIC, Recording};
 use abacist_report::gprof::{Listing, Style};
 use abacist_report::{DEFAULT_RECORDING, Filter, Format, Layout, Profile};
@@ -28,10 +28,11 @@ const SUM: &str = "gmon.sum";
 
 pub fn run(arguments: Vec<OsString>) -> Outcome {
     let options = Options::parse(arguments)?;
-    let text = match (&options.answer, inputs(&options.files)) {
-        (Some(answer), _) => answer.clone(),
-        (None, (_, profiles)) if is_recording(&profiles[0]) => from_recordings(&profiles, &options)?,
-        (None, (program, profiles)) => from_gmon(&program, &profiles, &options)?,
+    let text = match inputs(&options.files) {
+        _ if options.wants_help => return Err(Failure::Help(options::HELP.into())),
+        _ if options.wants_version => format!("abacist gprof {}\n", env!("CARGO_PKG_VERSION")),
+        (_, profiles) if is_recording(&profiles[0]) => from_recordings(&profiles, &options)?,
+        (program, profiles) => from_gmon(&program, &profiles, &options)?,
     };
     write("-", text.as_bytes())?;
     Ok(0)

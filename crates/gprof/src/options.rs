@@ -7,7 +7,7 @@ use lexopt::{Arg::Long, Arg::Short, Arg::Value, Parser, ValueExt};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-const HELP: &str = "\
+pub const HELP: &str = "\
 gprof's flat profile and call graph, from gmon.out files or recordings
 
 Usage: abacist gprof [OPTIONS] [PROGRAM [GMON_OUT]...]
@@ -40,8 +40,8 @@ For gmon.out files only:
 
 #[derive(Default)]
 pub struct Options {
-    /// The help or the version, if that is all that was asked for.
-    pub answer: Option<String>,
+    pub wants_help: bool,
+    pub wants_version: bool,
     pub files: Vec<PathBuf>,
     pub flat: Selection,
     pub graph: Selection,
@@ -68,10 +68,8 @@ impl Options {
         while let Some(argument) = parser.next()? {
             match argument {
                 Value(file) => options.files.push(file.into()),
-                Short('h') | Long("help") => options.answer = Some(HELP.into()),
-                Short('v') | Long("version") => {
-                    options.answer = Some(format!("abacist gprof {}\n", env!("CARGO_PKG_VERSION")))
-                }
+                Short('h') | Long("help") => options.wants_help = true,
+                Short('v') | Long("version") => options.wants_version = true,
                 Short('b') | Long("brief") => options.is_brief = true,
                 Short('z') | Long("display-unused-functions") => options.shows_unused = true,
                 Short('l') | Long("line") => options.is_by_line = true,

@@ -1,6 +1,6 @@
 //! How a command ends: with an exit status, or with a message and an exit status.
 
-use crate::{printable, show};
+use crate::{Output, printable, show};
 use abacist_protocol::EXIT_OWN_ERROR;
 use std::ffi::OsString;
 
@@ -24,13 +24,16 @@ pub enum Failure {
     Usage {
         usage: clap::Error,
         status: u8,
+        parser: fn() -> clap::Command,
     },
+    /// A request for the help of a command that has another tool's syntax, and so no parser of clap's.
+    Help(String),
 }
 
 impl Failure {
     /// `status` is for mistakes; a request for help succeeds.
-    pub fn usage(usage: clap::Error, status: u8) -> Self {
-        Self::Usage { status: if usage.use_stderr() { status } else { 0 }, usage }
+    pub fn usage(usage: clap::Error, status: u8, parser: fn() -> clap::Command) -> Self {
+        Self::Usage { status: if usage.use_stderr() { status } else { 0 }, usage, parser }
     }
 
     /// Tells the user, and returns the exit status.
@@ -41,10 +44,11 @@ impl Failure {
                 show(&format!("abacist: {}\n", lines.join("\n")));
                 status
             }
-            Self::Usage { usage, status } => {
+            Self::Usage { usage, status, .. } => {
                 let _ = usage.print();
                 status
             }
+            Self::Help(text) => Output::print(text.as_bytes()).map_or_else(|error| Self::from(error).report(), |()| 0),
         }
     }
 }
@@ -57,5 +61,5 @@ impl<E: Fatal> From<E> for Failure {
 
 /// Parses a command's arguments, the first of which is its name.
 pub fn parse<T: clap::Parser>(arguments: Vec<OsString>) -> Result<T, Failure> {
-    T::try_parse_from(arguments).map_err(|usage| Failure::usage(usage, EXIT_OWN_ERROR))
+    T::try_parse_from(arguments).map_err(|usage| Failure::usage(usage, EXIT_OWN_ERROR, T::command))
 }

@@ -37,6 +37,11 @@ impl Output {
         Self::of(name, target)
     }
 
+    /// Writes to standard output.
+    pub fn print(bytes: &[u8]) -> Result<()> {
+        Self::prepare("-".as_ref())?.write(|out| out.write_all(bytes))
+    }
+
     /// A file whose name is taken literally.
     pub fn at(name: &Path) -> Result<Self> {
         Self::of(name.into(), Target::open(name))

@@ -33,7 +33,7 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
         |text: String| Ok(Output::prepare("-".as_ref())?.write(|out| out.write_all(text.as_bytes())).map(|()| 0)?);
     let knobs = match knobs::parse(arguments.into_iter().skip(1))? {
         Parsed::Run(knobs) => knobs,
-        Parsed::Help => return print(table::help()),
+        Parsed::Help => return Err(abacist_launch::Failure::Help(table::help())),
         Parsed::Version => return print(format!("abacist sde {}\n", env!("CARGO_PKG_VERSION"))),
     };
     let counters = Counters::prepare(&knobs)?;

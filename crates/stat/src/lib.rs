@@ -20,7 +20,7 @@ mod usage;
 
 use abacist_counters::{Catalog, Kernel, Linux};
 use abacist_launch::{Ending, Failure, Launch, Outcome, Output, Signal, printable, show};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use cli::Options;
 use control::Control;
 use error::{EXIT_USAGE, Error};
@@ -39,7 +39,8 @@ struct Run {
 }
 
 pub fn run(arguments: Vec<OsString>) -> Outcome {
-    let options = Options::try_parse_from(arguments).map_err(|usage| Failure::usage(usage, EXIT_USAGE))?;
+    let options =
+        Options::try_parse_from(arguments).map_err(|usage| Failure::usage(usage, EXIT_USAGE, Options::command))?;
     let catalog = Catalog::new(&Linux).with_vendor_files(std::env::var("ABACIST_EVENTS").ok());
     if options.list {
         let names = catalog.names();
