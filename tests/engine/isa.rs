@@ -3,13 +3,14 @@
 use crate::harness::count::abacist;
 use crate::harness::process::Job;
 use crate::harness::program::Program;
-use crate::harness::trials;
+use crate::harness::{host_has, trials};
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
 pub fn trials() -> Vec<Trial> {
     let (hints, unguarded) = (Program::at("isa/hints.S"), Program::at("isa/unguarded.c"));
-    let mut trials = trials![libraries_that_dispatch_pass, an_unknown_extension_is_refused];
+    let mut trials =
+        trials![libraries_that_dispatch_pass, what_this_processor_lacks_is_judged_too, an_unknown_extension_is_refused];
     trials.push(hints.trial("pass", hints_and_guarded_code_pass));
     trials.push(hints.trial("required", only_code_that_ran_meets_a_requirement));
     trials.push(unguarded.trial("fails", violations_are_named_in_children_and_generated_code));
@@ -52,6 +53,13 @@ fn violations_are_named_in_children_and_generated_code(program: &Program) {
     assert!(text.contains("in in_child at unguarded.c:10\n"), "{text}");
     assert_eq!(isa("--cpu x86-64-v3", program.job(), 0).0["passed"], true);
     isa("--cpu x86-64-v2 --object libc*", program.job(), 0);
+}
+
+fn what_this_processor_lacks_is_judged_too() {
+    let (report, _) = isa("--cpu x86-64-v2", Program::at("mix/maybe_illegal.S").job(), 1);
+    let [violation] = &report["violations"].as_array().unwrap()[..] else { panic!("{report}") };
+    let found = json!([violation["mnemonic"], violation["extension"], violation["count"]]);
+    assert_eq!(found, json!(["vaddps", "AVX512F", u64::from(host_has("avx512f"))]));
 }
 
 fn libraries_that_dispatch_pass() {

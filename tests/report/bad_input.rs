@@ -55,8 +55,8 @@ fn a_very_deep_tree_overflows_no_stack_and_fills_no_disk() {
         builder.charge_context(thread, context.unwrap(), 1, &[3]);
     }
     let recording = builder.finish().unwrap();
-    // It has no instructions, so no lines and no assembly.
-    assert_eq!(render_all(&recording, &Layout::default()), FORMATS.len() - 2);
+    // It has no instructions, so no lines, assembly or mix.
+    assert_eq!(render_all(&recording, &Layout::default()), FORMATS.len() - 3);
     let workspace = Workspace::with(&recording);
     assert_eq!(workspace.run("abacist report --format folded | awk '{ sum += $NF } END { print sum }'"), "300000\n");
     workspace.refuses("abacist report --format folded --all", 125, "over 2 GiB");
@@ -76,7 +76,9 @@ fn no_fuzzed_recording_breaks_a_view() {
         let lengths = [packed.len(), body.len()].map(|len| (len as u64).to_le_bytes()).concat();
         let sealed = [&file[..12], &crc32fast::hash(&packed).to_le_bytes(), &lengths, &packed].concat();
         if let Ok(recording) = Recording::read(&*sealed) {
-            assert_eq!(render_all(&recording, &Layout { all: round % 2 == 0, ..Layout::default() }), FORMATS.len());
+            let (schema, layout) = (&recording.schema, Layout { all: round % 2 == 0, ..Layout::default() });
+            let has_mix = schema.architecture == "x86_64" && schema.metrics[0] == with_calls().metrics[0];
+            assert!(render_all(&recording, &layout) >= FORMATS.len() - usize::from(!has_mix));
             accepted += 1;
         }
     }

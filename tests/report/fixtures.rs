@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 
 pub const ABACIST: &str = env!("CARGO_BIN_EXE_abacist");
-pub const FORMATS: [&str; 14] = [
+pub const FORMATS: [&str; 15] = [
     "flat",
     "graph",
     "tree",
     "lines",
     "asm",
+    "mix",
     "html",
     "flamegraph",
     "folded",
@@ -76,6 +77,12 @@ pub fn with_calls() -> Schema {
 
 pub fn without_tree() -> Schema {
     Schema { tree_metrics: 0, counts_calls: false, ..with_calls() }
+}
+
+/// As `mix` records. No instruction of [`record`] depends on a tally.
+pub fn with_tallies() -> Schema {
+    let metrics = ["instructions", "rep_iterations", "active_lanes"].map(|name| Metric::new(name, Kind::Exact));
+    Schema { metrics: metrics.into(), ..without_tree() }
 }
 
 /// Each context has as many misses as calls. Function number N starts at N * 0x100 and on line N * 10 of `PROGRAM.c`.

@@ -91,6 +91,19 @@ await test("a recording with no tree says so", async () => {
   assert.equal(explanations.filter((text) => text.includes("has no call tree")).length, 3);
 });
 
+await test("a mix has charts, of the run and of the chosen function", async () => {
+  await browser.open("mix.html");
+  await shows("#mix [data-chart=mnemonics] code", "call", "push");
+  await shows("#mix [data-chart=mnemonics] small", "80.0%", "20.0%");
+  await shows("#mix .tiles b", "0", "0", "80,000", "0.00");
+  await shows("#detail .tiles b", "0", "0", "38,400", "0.00");
+  const [call, push] = await browser.boxes("#mix [data-chart=mnemonics] i");
+  assert.equal(Math.round((call.right - call.left) / (push.right - push.left)), 4);
+  await browser.click("#mix tbody tr:nth-child(3) a");
+  await shows("#detail .tiles b", "0", "0", "9,600", "0.00");
+  assert.equal(await browser.evaluate(`document.querySelectorAll("img, script").length`), 2);
+});
+
 await test("nothing failed or asked for the network, also with no figures or a wild address", async () => {
   for (const page of ["empty.html", "abacist.out.html#view=constructor&chosen=99&zoom=1e3&metric=-1"]) {
     await browser.open(page);

@@ -197,6 +197,8 @@ impl TallyKind {
     pub const LANES: Self = Self(1);
     /// What the [run's rule](crate::store::Watches::REP_RULES) adds to the instruction's own count.
     pub const EXECUTIONS: Self = Self(2);
+    /// The times that it raised SIGILL. The span may hold more instructions after it.
+    pub const ILLEGAL: Self = Self(3);
 }
 
 impl Module {

@@ -125,6 +125,8 @@ impl Watches {
     pub const REP_ITERATIONS: Self = Self(1 << 17);
     /// Counts it as Valgrind does: once for each iteration, and once more unless a comparison ended it.
     pub const REP_PASSES: Self = Self(1 << 18);
+    /// Tallies the instructions that this processor refuses.
+    pub const ILLEGAL: Self = Self(1 << 19);
 
     /// With either of these, a REP string instruction may count more than once.
     pub const REP_RULES: Self = Self::REP_ITERATIONS.with(Self::REP_PASSES);

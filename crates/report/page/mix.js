@@ -8,7 +8,7 @@ import { addressOf, search, state } from "./state.js";
 
 /** A ranked chart folds away the bars beyond these. */
 const UNFOLDED_BARS = 10;
-const MOST_STACKS = 20;
+const MOST_STACKS = 8;
 const WIDTHS = ["none", "scalar", "64", "128", "256", "512"];
 
 /** @param {number | null} figure */
@@ -47,7 +47,7 @@ function barChart({ key, unit, title, ranked, rows }) {
 
 /** @param {Mix} mix */
 function charts(mix) {
-  return [tiles(mix), html("div", { class: "charts" }, mix.charts.filter(({ rows }) => rows.length > 0).map(barChart))];
+  return html("div", { class: "charts" }, mix.charts.filter(({ rows }) => rows.length > 0).map(barChart));
 }
 
 /**
@@ -84,14 +84,16 @@ export function showMix() {
   });
   const pane = byId("mix");
   // The charts stay, and with them what was unfolded.
-  if (pane.childElementCount === 0) pane.append(...charts(whole), html("div"));
-  const ofThreads = threads.length > 0 ? [stacks("Thread", threads.map(([label, mix]) => ({ label, mix })))] : [];
-  pane.lastElementChild?.replaceChildren(stacks("Function", parts), ...ofThreads);
+  if (pane.childElementCount === 0) {
+    pane.append(tiles(whole), html("table"), charts(whole));
+    if (threads.length > 0) pane.append(stacks("Thread", threads.map(([label, mix]) => ({ label, mix }))));
+  }
+  pane.querySelector("table")?.replaceWith(stacks("Function", parts));
 }
 
 /** @param {HTMLElement} pane */
 export function showMixOfFunction(pane) {
   const mix = data.mix?.functions[state.chosen];
-  if (mix) pane.replaceChildren(...charts(mix));
+  if (mix) pane.replaceChildren(tiles(mix), charts(mix));
   else explain(pane, "This page holds the mix of the largest functions only. `abacist report --function` picks others.");
 }

@@ -80,6 +80,7 @@ impl<'a> Counters<'a> {
         let when = |is_wanted, watches| if is_wanted { watches } else { Watches::NONE };
         Ok(Request {
             counting: when(tallies, Watches::TALLIES)
+                .with(when(self.check.is_some(), Watches::ILLEGAL))
                 .with(when(by_mix.or(by_icount) == Some(true), Watches::REP_ITERATIONS)),
             records: tallies || self.icount.is_some() || self.check.is_some(),
             checked: self.check.as_ref().map(|check| check.model),

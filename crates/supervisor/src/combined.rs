@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub struct Request {
     pub engine: EngineOptions,
-    /// [`Watches::TALLIES`] and a rule for REP, if they are wanted.
+    /// The tallies and the rule for REP that are wanted.
     pub counting: Watches,
     /// Whether to record each thread's count of each instruction.
     pub records: bool,

@@ -57,7 +57,8 @@ pub fn run(mut options: Options) -> Outcome {
     options.engine.cpu_may_exceed_host = true;
     let demands @ Demands { cpu, .. } = &Demands { cpu: options.engine.cpu, required: options.require };
     let is_lacking = arch::is_lacking(*cpu);
-    let (recording, status) = outputs.record("isa", &options.engine, (Watches::NONE, Recorder::flat()), is_lacking)?;
+    let (recording, status) =
+        outputs.record("isa", &options.engine, (Watches::ILLEGAL, Recorder::flat()), is_lacking)?;
 
     let profile = Profile::new(&recording, &Filter { object: options.object, ..Filter::default() }, None)?;
     let census = Census::new(&profile)?;

@@ -170,6 +170,7 @@ fn charge_instructions(
             pending.extend(
                 decoder
                     .instructions(code)
+                    .take(if counts.is_attempt() { 1 } else { usize::MAX })
                     .map(|(span, cost)| (block.offset + span.start as u64, &code[span], cost, counts)),
             );
             end = end.max(block.offset + code.len() as u64);
@@ -181,7 +182,7 @@ fn charge_instructions(
                 let mut sum = Sum::default();
                 same.iter().for_each(|&(_, _, cost, counts)| sum.add(cost, counts));
                 let figures = figures(sum.totals()?, sum.tallies()?);
-                if figures != [0; 7] {
+                if figures != [0; 7] || same.iter().any(|(.., counts)| counts.is_attempt()) {
                     let site = cataloguer.site(&mut builder.catalog, object, same[0].0, Code::new(same[0].1));
                     builder.charge_site(thread, site, &figures);
                     if let Some((is_wanted, sites)) = lines

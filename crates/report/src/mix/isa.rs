@@ -23,7 +23,7 @@ pub struct Demands {
 pub struct Verdict<'a> {
     pub census: &'a Census<'a>,
     pub cpu: Option<&'static Model>,
-    /// Without the kernel's code.
+    /// Without the kernel's code. One with a count of 0 raised SIGILL, as this processor lacks it.
     pub executed: Vec<Executed>,
     /// Most frequent first.
     pub violations: Vec<Finding>,
@@ -52,7 +52,7 @@ impl Requirement {
 impl<'a> Verdict<'a> {
     /// Judges `executed`, which comes from `census`.
     pub fn new(census: &'a Census<'a>, mut executed: Vec<Executed>, demands: &Demands) -> Self {
-        executed.retain(|it| it.count > 0 && census.profile.object_path(it.function) != KERNELS_CODE);
+        executed.retain(|it| census.profile.object_path(it.function) != KERNELS_CODE);
         let kinds = by_kind(&executed);
         let kinds: Vec<_> =
             kinds.iter().map(|kind| (Rc::as_ptr(&kind.description), decode(census.site(kind)))).collect();

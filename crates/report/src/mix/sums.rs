@@ -132,7 +132,7 @@ pub fn histograms(executed: &[Executed]) -> Vec<Histogram> {
         let counts = kinds.iter().flat_map(|Executed { description, count, tally, .. }| {
             sizes(description).iter().map(|&size| Some((size, description.accesses(*count, *tally)?)))
         });
-        Some(Histogram::new([key, unit, "bytes each"], counts.collect::<Option<Vec<_>>>()?, |size| size.to_string()))
+        Some(Histogram::new([key, unit, "size in bytes"], counts.collect::<Option<Vec<_>>>()?, |size| size.to_string()))
     };
     let widths = kinds.iter().map(|kind| (kind.description.width, kind.count));
     let lengths = kinds.iter().map(|kind| (kind.len, kind.count));

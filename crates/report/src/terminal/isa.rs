@@ -22,11 +22,7 @@ pub fn isa(verdict: &Verdict, layout: &Layout) -> String {
         (None, _) => {}
         (Some(model), 0) => sheet.section(&format!("PASS: {} has every instruction that ran.", model.name)),
         (Some(model), found) => {
-            sheet.section(&format!(
-                "FAIL: {} lacks {} of the instructions that ran.",
-                model.name,
-                grouped(found as u64)
-            ));
+            sheet.section(&format!("FAIL: {} lacks {} of the instructions.", model.name, grouped(found as u64)));
             violations(&mut sheet, verdict, layout.rows(DEFAULT_ROWS));
         }
     }
@@ -47,6 +43,7 @@ fn violations(sheet: &mut Sheet, verdict: &Verdict, most: usize) {
             None => format!("{} {:#x}", sheet.object_name(executed.function, WIDEST_OBJECT), executed.address),
         };
         let indent = fit::pad("", start.len()) + "  in ";
+        let place = if executed.count == 0 { place + "; it raised SIGILL" } else { place };
         sheet.named_line(&indent, census.profile.name(executed.function), &format!(" at {place}"));
     }
     if !rest.is_empty() {

@@ -205,6 +205,9 @@ fn settle_fault(
             return None;
         }
     }
+    if info.signal == k::SIGILL {
+        space.tally_illegal(thread, position);
+    }
     let names_instruction = info.address == at && !matches!(info.signal, k::SIGSEGV | k::SIGBUS);
     Some(Info { address: if names_instruction { position.pc.0 } else { info.address }, ..*info })
 }

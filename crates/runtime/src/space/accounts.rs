@@ -51,7 +51,7 @@ pub(super) struct Counters {
     capacity: u32,
     /// By block, start and length.
     parts: BTreeMap<(CounterId, u16, u16), CounterId>,
-    /// For interrupted REP instructions, by block, start and kind.
+    /// For instructions that a signal met, by block, start and kind.
     tallies: BTreeMap<(CounterId, u16, TallyKind), CounterId>,
     /// By address, module and bytes.
     uncounted: BTreeMap<(GuestAddress, u32, Vec<u8>), CounterId>,
@@ -220,6 +220,14 @@ impl Space {
         }
         if watches.has(Watches::REP_RULES) && watches.keeps_total() {
             add_to(trace::total(thread), iterations);
+        }
+    }
+
+    pub fn tally_illegal(&mut self, thread: &Thread, position: &Position) {
+        let start = position.point.source - position.block.start;
+        let span = Span { start, len: position.block.len - start };
+        if self.cache.host().watches.has(Watches::ILLEGAL) && span.len > 0 {
+            add(thread, self.counters.tally(Tally { block: position.counter, span, kind: TallyKind::ILLEGAL }), 1);
         }
     }
 

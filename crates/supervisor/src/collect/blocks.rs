@@ -219,7 +219,7 @@ impl Blocks {
         };
         let block = &mut self.blocks[index as usize];
         block.executions += counts.executions;
-        if counts.tallies != [0; 2] {
+        if counts.executions == 0 {
             self.tallies.entry(index).or_default().iter_mut().zip(counts.tallies).for_each(|(sum, more)| *sum += more);
         }
         if let Some(thread) = self.by_thread.as_mut().map(|threads| threads.entry(thread).or_default()) {

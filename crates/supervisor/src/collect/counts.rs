@@ -15,12 +15,18 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// Whether all that they say is that the block's first instruction raised SIGILL.
+    pub fn is_attempt(self) -> bool {
+        self == Self::default()
+    }
+
     /// What the value of a counter stands for.
     pub(super) fn of(tally: Option<TallyKind>, value: i64) -> Result<Self> {
         let (executions, tallies) = match tally {
             None | Some(TallyKind::EXECUTIONS) => (value, [0, 0]),
             Some(TallyKind::ITERATIONS) => (0, [value, 0]),
             Some(TallyKind::LANES) => (0, [0, value]),
+            Some(TallyKind::ILLEGAL) => (0, [0, 0]),
             Some(_) => return Err(Error::Damaged("a tally is of no known kind")),
         };
         Ok(Self { executions, tallies })
