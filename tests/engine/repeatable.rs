@@ -15,9 +15,10 @@ const PYTHON: &str =
 const QUERY: &str = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 500) \
                      select i, datetime('now') from n order by random() limit 5";
 /// Self-checking programs for what the engine then does in the kernel's place.
-const TRANSPARENT: [&str; 12] = [
+const TRANSPARENT: [&str; 13] = [
     "repeatable/waits.c",
     "repeatable/own_id.c",
+    "repeatable/leak_check.c",
     "transparent/loading/program_break.c",
     "transparent/loading/stack_limit.c",
     "transparent/loading/executable_stack.c",
@@ -126,7 +127,8 @@ fn the_environment_is_small_and_can_be_added_to() {
 fn the_recording_holds_the_conditions() {
     let (scratch, program) = (Scratch::new(), Program::at("repeatable/own_id.c").build());
     let job = count_with(&["--cpu=nhm", "--env", "TOKEN=secret", "-o", "saved", "--"]).arg(&program);
-    let outcome = job.directory(scratch.path()).succeed();
+    let limited = Job::shell(r#"ulimit -s 4096 && exec "$@""#).arg("sh");
+    let outcome = job.under(&limited).directory(scratch.path()).succeed();
     assert!(outcome.stderr.contains("The count may move: the program has several threads and"), "{outcome}");
 
     let recording = Recording::read(std::fs::File::open(scratch.join("saved")).unwrap()).unwrap();
@@ -134,6 +136,7 @@ fn the_recording_holds_the_conditions() {
         "cpu": "nehalem, version 1",
         "repeatable": "version 1",
         "environment": "HOME LANG PATH TOKEN TZ",
+        "stack_limit": "4194304",
         "streams": "device, file, file",
     });
     assert_eq!(json!(recording.runs[0].conditions), conditions);

@@ -8,6 +8,7 @@ use abacist_launch::search_directories;
 use abacist_protocol::store::Settings;
 use abacist_x86::cpu::{self, Features, MODELS, Model};
 use rustix::fs::FileType;
+use rustix::process::{Resource, getrlimit};
 use rustix::stdio::{stderr, stdin, stdout};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -88,6 +89,7 @@ impl Conditions {
         run.conditions.extend([
             ("repeatable".into(), format!("version {VERSION}")),
             ("environment".into(), names.join(" ")),
+            ("stack_limit".into(), getrlimit(Resource::Stack).current.map_or("none".into(), |bytes| bytes.to_string())),
             ("streams".into(), [stdin(), stdout(), stderr()].map(kind_of_stream).join(", ")),
         ]);
         let racers = [(run.has_threads(), "threads"), (run.has_children(), "processes")];

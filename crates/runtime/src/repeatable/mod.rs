@@ -14,7 +14,7 @@ mod waits;
 mod work;
 
 pub use addresses::{END_OF_ENGINE, START_OF_ENGINE, guest_room};
-pub use process_ids::disguise_sender;
+pub use process_ids::{disguise_sender, fixed_name_of_thread};
 pub use random::Random;
 pub use stack::rebuild_stack;
 pub use vacancies::Vacancies;

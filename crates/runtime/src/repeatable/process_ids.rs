@@ -3,19 +3,21 @@
 
 use super::Usual;
 use super::sources::path_index;
+use crate::os::file::Fd;
 use crate::os::guest;
 use crate::os::signal::Info;
 use crate::os::sys::{self, address_of};
 use crate::syscalls::{Call, Outcome};
 use abacist_protocol::store::Shared;
 use alloc::ffi::CString;
-use alloc::string::ToString;
+use alloc::string::{String, ToString};
 use core::ffi::CStr;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 use linux_raw_sys::{general as k, prctl};
 
 const FIXED: [u32; 2] = [5_000_002, 5_000_001];
+const FIXED_PREFIX: &str = "500000";
 /// Only in a repeatable run are they not 0.
 static REAL: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
 
@@ -56,6 +58,13 @@ pub fn disguise_sender(mut info: Info) -> Info {
     info
 }
 
+/// For an entry of a `task` directory, where LeakSanitizer looks for the threads that it knows.
+pub fn fixed_name_of_thread(directory: Fd, name: &CStr) -> Option<String> {
+    let id: u64 = name.to_str().ok().filter(|_| super::is_on())?.parse().ok()?;
+    let is_thread = || directory.is_in_proc() && directory.path().is_ok_and(|path| path.ends_with(b"/task"));
+    (disguise(id) != id && is_thread()).then(|| disguise(id).to_string())
+}
+
 /// Which arguments are ids.
 fn id_arguments(call: &Call) -> &'static [usize] {
     match call.number {
@@ -85,9 +94,11 @@ fn id_field(call: &Call) -> Option<(usize, usize, usize)> {
 }
 
 /// The real name of a file that the kernel or the supervisor knows by the id.
-fn real_path(path: &CStr) -> Option<CString> {
-    let mut path =
-        path.to_str().ok().filter(|path| path.starts_with("/proc/") || path.starts_with("/tmp/perf-"))?.to_string();
+fn real_path(call: &Call, path: &CStr) -> Option<CString> {
+    let text = path.to_str().ok().filter(|text| text.contains(FIXED_PREFIX))?;
+    let is_relative_to_proc = || path_index(call) == Some(1) && !text.starts_with('/') && call.fd(0).is_in_proc();
+    let is_known = text.starts_with("/proc/") || text.starts_with("/tmp/perf-") || is_relative_to_proc();
+    let mut path = is_known.then(|| text.to_string())?;
     for (fixed, real) in FIXED.into_iter().zip(real()) {
         path = path.replace(&fixed.to_string(), &real.to_string());
     }
@@ -106,7 +117,7 @@ pub fn translate(call: &Call, path: Option<&CStr>, usual: Usual) -> Outcome {
         structure[field] = reveal(structure[field].into()) as u32;
         real = real.with(index, address_of(&structure));
     }
-    let real_path = path.and_then(real_path);
+    let real_path = path.and_then(|path| real_path(call, path));
     if let (Some(path), Some(index)) = (&real_path, path_index(call)) {
         real = real.with(index, address_of(path.as_c_str()));
     }
@@ -118,7 +129,7 @@ pub fn translate(call: &Call, path: Option<&CStr>, usual: Usual) -> Outcome {
     let result = usual(&real)?;
     match (call.number, call.arguments[1] as u32) {
         (k::__NR_getpid | k::__NR_getppid | k::__NR_gettid | k::__NR_getpgrp, _)
-        | (k::__NR_getpgid | k::__NR_getsid | k::__NR_setsid, _)
+        | (k::__NR_getpgid | k::__NR_getsid | k::__NR_setsid | k::__NR_wait4, _)
         | (k::__NR_fcntl, k::F_GETOWN) => return Ok(disguise(result)),
         (k::__NR_ioctl, GET_FOREGROUND | GET_SESSION) => {
             call.write_optional(2, &(disguise(guest::read::<u32>(call.pointer(2))?.into()) as u32))?;

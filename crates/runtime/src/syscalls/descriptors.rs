@@ -4,7 +4,7 @@ use super::{Call, Outcome};
 use crate::os::file::Fd;
 use crate::os::guest;
 use crate::os::sys::{self, Errno};
-use crate::{journal, space};
+use crate::{journal, repeatable, space};
 use alloc::sync::Arc;
 use alloc::{ffi::CString, format, vec, vec::Vec};
 use core::ffi::CStr;
@@ -119,22 +119,32 @@ fn is_hidden_entry(call: &Call, name: &CStr) -> bool {
 
 pub fn list_directory(call: &Call) -> Outcome {
     const LENGTH_AT: usize = 16;
+    const RENAMED_LEN: usize = 32;
     let name_at = if call.number == k::__NR_getdents { 18 } else { 19 };
     loop {
         let len = call.pass()?;
         let mut listing = vec![0; len as usize];
         guest::read_bytes(call.pointer(1), &mut listing)?;
+        let has_room = listing.len() + RENAMED_LEN <= call.arguments[2] as u32 as usize;
         let (mut rest, mut shown) = (&listing[..], Vec::with_capacity(listing.len()));
         while let Some(&[low, high]) = rest.get(LENGTH_AT..LENGTH_AT + 2)
             && let Some((entry, following)) =
                 rest.split_at_checked(usize::from(u16::from_le_bytes([low, high])).max(name_at))
         {
-            if !CStr::from_bytes_until_nul(&entry[name_at..]).is_ok_and(|name| is_hidden_entry(call, name)) {
+            let name = CStr::from_bytes_until_nul(&entry[name_at..]).unwrap_or_default();
+            if let Some(fixed) = repeatable::fixed_name_of_thread(call.fd(0), name).filter(|_| has_room) {
+                let mut renamed = [0; RENAMED_LEN];
+                renamed[..name_at].copy_from_slice(&entry[..name_at]);
+                renamed[name_at..][..fixed.len()].copy_from_slice(fixed.as_bytes());
+                // The older call has the file's type in the last byte.
+                (renamed[LENGTH_AT], renamed[RENAMED_LEN - 1]) = (RENAMED_LEN as u8, entry[entry.len() - 1]);
+                shown.extend(renamed);
+            } else if !is_hidden_entry(call, name) {
                 shown.extend_from_slice(entry);
             }
             rest = following;
         }
-        if shown.len() == listing.len() {
+        if shown == listing {
             return Ok(len);
         } else if !shown.is_empty() {
             space::write_guest(call.pointer(1), &shown)?;
