@@ -45,8 +45,12 @@ pub fn trials() -> Vec<Trial> {
         runs_read_the_same_input,
     ];
     for program in TRANSPARENT.map(Program::at).iter().flat_map(Program::variants) {
-        trials.push(program.trial("repeatable", passes_its_checks));
+        trials.push(program.trial("repeatable", |p| passes_its_checks(p, Mode::DEFAULT)));
     }
+    let worker = Program::at("repeatable/work_takes_time.S");
+    trials.extend(
+        [Mode::DEFAULT, Mode::GENERIC].map(|mode| worker.trial(mode.name, move |p| passes_its_checks(p, mode))),
+    );
     trials
 }
 
@@ -107,9 +111,9 @@ fn sqlite_repeats() {
     assert_repeats(&Job::new("sqlite3").args([":memory:", QUERY]));
 }
 
-fn passes_its_checks(program: &Program) {
-    let scratch = Scratch::for_any_user();
-    program.job().directory(scratch.path()).under(&count_with(&["--"])).run().with_status(program.status());
+fn passes_its_checks(program: &Program, mode: Mode) {
+    let (scratch, count) = (Scratch::for_any_user(), Count::new(mode).with_options(options()));
+    count.wrap(program.job().directory(scratch.path())).run().with_status(program.status());
 }
 
 fn count_with(more: &[&str]) -> Job {
