@@ -103,6 +103,7 @@ fn the_json_has_every_key() {
         "threads_cut_short": 0,
         "unfollowed": [],
         "notes": [],
+        "conditions": {},
     });
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&bytes).unwrap(), expected);
 }
