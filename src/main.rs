@@ -24,6 +24,7 @@ const COMMANDS: &[Command] = &[
     ("trace", "Show what each instruction did to registers and memory", abacist_supervisor::trace),
     ("transitions", "Find where AVX and legacy SSE code collide", abacist_supervisor::transitions),
     ("mix", "Count instructions by kind, with FLOPs and bytes moved", abacist_supervisor::mix),
+    ("footprint", "Count the cache lines and pages that are loaded, stored and executed", abacist_supervisor::footprint),
     ("isa", "Check the instructions that ran against an older processor", abacist_supervisor::isa),
     ("time", "Wall time, CPU time and peak memory, with GNU time's flags and output", abacist_time::run),
     ("stat", "The kernel's and the processor's counters, with perf stat's flags and output", abacist_stat::run),

@@ -1,9 +1,11 @@
 //! End-to-end tests of `abacist count`. `docs/testing.md` has the map.
 
 mod bad_input;
+mod caches;
 mod command_line;
 mod differential;
 mod exact;
+mod footprint;
 mod harness;
 mod interrupted;
 mod isa;
@@ -37,12 +39,14 @@ fn main() -> ExitCode {
         interrupted::trials,
         differential::trials,
         profile::trials,
-        regions::trials,
+        footprint::trials,
         models::trials,
         trace::trials,
         transitions::trials,
         watched::trials,
         repeatable::trials,
+        regions::trials,
+        caches::trials,
         mix::trials,
         isa::trials,
         sde::trials,

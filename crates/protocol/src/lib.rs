@@ -8,6 +8,7 @@
 #![no_std]
 
 mod address;
+pub mod memory;
 pub mod record;
 pub mod steps;
 pub mod store;
@@ -26,6 +27,7 @@ pub const EXIT_NOT_FOUND: u8 = 127;
 /// Differs between builds whose engine and supervisor would misread each other.
 pub const BUILD: u64 = {
     let version = fnv(0xcbf2_9ce4_8422_2325, env!("CARGO_PKG_VERSION").as_bytes());
+    let version = fnv(version, include_bytes!("memory.rs"));
     let events = fnv(fnv(version, include_bytes!("steps.rs")), include_bytes!("transitions.rs"));
     fnv(fnv(fnv(events, include_bytes!("store.rs")), include_bytes!("record.rs")), include_bytes!("trace.rs"))
 };

@@ -173,6 +173,13 @@ records! {
         trace: SlabId,
         module: u64,
     }
+    /// For a footprint: what a range of addresses holds from now on. The tail is a file's path.
+    20 => Mapped {
+        start: GuestAddress,
+        len: u64,
+        backing: Backing,
+        from: GuestAddress,
+    }
     /// A thread of this address space has come into scope for the first time.
     18 => ScopeEntered {
         pid: u64,
@@ -204,6 +211,21 @@ impl TallyKind {
 impl Module {
     pub const FILE: u32 = 0;
     pub const VDSO: u32 = 1;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Backing(u64);
+
+impl Backing {
+    pub const ANONYMOUS: Self = Self(0);
+    pub const FILE: Self = Self(1);
+    pub const HEAP: Self = Self(2);
+    pub const STACK: Self = Self(3);
+    pub const SHARED: Self = Self(4);
+    pub const VDSO: Self = Self(5);
+    /// Whatever was at [`Mapped::from`].
+    pub const MOVED: Self = Self(6);
 }
 
 /// A run of whole instructions that all execute equally often.

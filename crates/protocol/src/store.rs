@@ -96,6 +96,7 @@ pub struct Settings {
     pub repeatable: u64,
     /// If not zero, it notes the [`Shared::sources`], as it does in a repeatable run.
     pub notes_sources: u64,
+    pub windows: crate::memory::Windows,
 }
 
 /// What translated code does besides counting its blocks.
@@ -133,7 +134,7 @@ impl Watches {
     /// With any of these, the engine asks for each module's functions.
     pub const FUNCTIONS: Self = Self::CALLS.with(Self::NAMED_FUNCTIONS);
     /// With any of these, each thread has a [trace](crate::trace).
-    pub const STREAMS: Self = Self::FUNCTIONS.with(Self::STEPS).with(Self::TRANSITIONS);
+    pub const STREAMS: Self = Self::FUNCTIONS.with(Self::STEPS).with(Self::TRANSITIONS).with(Self::MEMORY);
     /// With any of these, a thread counts only while it is in scope.
     pub const SCOPE: Self = Self::NAMED_FUNCTIONS.with(Self::MARKS);
 
@@ -157,6 +158,30 @@ impl Watches {
     #[inline]
     pub const fn keeps_total(self) -> bool {
         self.has(Self::CALLS.with(Self::TOTAL))
+    }
+}
+
+/// Those that write [events about memory](crate::memory).
+impl Watches {
+    /// Every access and fetch that can change an LRU cache.
+    pub const CACHES: Self = Self(1 << 8);
+    /// Instead, every first access to a line in each window, and what is mapped where.
+    pub const FOOTPRINT: Self = Self(1 << 9);
+    /// Every conditional and indirect branch.
+    pub const BRANCHES: Self = Self(1 << 10);
+    /// Every access, for caches that the filter does not fit.
+    pub const UNFILTERED: Self = Self(1 << 11);
+    /// To a cache, reading and writing one place is a write, and not a read.
+    pub const CHANGES_ARE_WRITES: Self = Self(1 << 12);
+    /// The running totals of plain reads and writes, before each event about calls.
+    pub const ACCESS_TOTALS: Self = Self(1 << 13);
+
+    pub const ACCESSES: Self = Self::CACHES.with(Self::FOOTPRINT);
+    pub const MEMORY: Self = Self::ACCESSES.with(Self::BRANCHES);
+
+    #[inline]
+    pub const fn counts_as_write(self, reads: bool, writes: bool) -> bool {
+        writes && (!reads || self.has(Self::CHANGES_ARE_WRITES))
     }
 }
 

@@ -110,6 +110,10 @@ pub enum Kind {
     Counting,
     /// From here on, counters are those of the next slab that the thread's journals announce.
     NewCode,
+    /// A [`Note`](crate::memory::Note), which has no total.
+    Memory,
+    /// The thread's plain reads so far in place of the total, and its plain writes as the value.
+    Accesses,
     /// A [`steps::Item`](crate::steps::Item).
     Step = 14,
     /// A [`Meeting`](crate::transitions::Meeting).
@@ -130,6 +134,8 @@ impl Kind {
         Self::Frame,
         Self::Counting,
         Self::NewCode,
+        Self::Memory,
+        Self::Accesses,
     ];
 
     #[inline]

@@ -11,6 +11,7 @@ mod builder;
 mod catalog;
 mod check;
 mod file;
+pub mod footprint;
 mod run;
 mod schema;
 mod sum;

@@ -1,5 +1,6 @@
 //! Who ran, and at what cost.
 
+use crate::footprint::Footprint;
 use crate::{Costs, FunctionId, SiteId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -22,6 +23,8 @@ pub struct Run {
     /// The costs of instructions whose thread is unknown.
     #[serde(skip)]
     pub sites: SiteCosts,
+    #[serde(skip)]
+    pub footprint: Option<Footprint>,
 }
 
 impl Run {

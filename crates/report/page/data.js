@@ -28,6 +28,8 @@
  * @property {number | null} intensity
  * @property {Chart[]} charts
  */
+/** @typedef {Record<string, number>} Extent */
+/** @typedef {Extent & {windows: Extent[]}} WorkingSet */
 /**
  * @typedef {object} Data
  * @property {string} tool
@@ -45,6 +47,7 @@
  * @property {Arc[]} arcs
  * @property {Record<number, Code | undefined>} code
  * @property {string} whyNoCode
+ * @property {{mappings: (Extent & {name: string})[], working_sets: WorkingSet[]} | null} footprint
  * @property {{whole: Mix, functions: Mix[], threads: [string, Mix][]} | null} mix
  */
 

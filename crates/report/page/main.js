@@ -4,6 +4,7 @@ import { data, grouped, percent } from "./data.js";
 import { showDetail } from "./detail.js";
 import { byId, cell, costCells, html, tableOf } from "./dom.js";
 import { matchedCost, showFlame } from "./flame.js";
+import { showFootprint } from "./footprint.js";
 import { showGraph } from "./graph.js";
 import { showMix } from "./mix.js";
 import { DETAILS, VIEWS, change, metricName, readAddress, search, state, total, whyNoTree } from "./state.js";
@@ -33,6 +34,7 @@ const PANES = {
   table: { show: showTable, keys: "↑ ↓ choose · " },
   graph: { show: showGraph, keys: "Tab and Enter choose · " },
   mix: { show: showMix, keys: "" },
+  footprint: { show: showFootprint, keys: "" },
   run: { show: showRun, keys: "" },
 };
 
@@ -63,6 +65,7 @@ function describeMatches() {
 function showAll() {
   for (const view of Object.keys(VIEWS)) byId(view).hidden = view !== state.view;
   document.querySelector("main")?.classList.toggle("code", state.detail !== "calls");
+  document.querySelector("main")?.classList.toggle("whole", state.view === "footprint");
   searchBox.value = state.search;
   byId("matches").textContent = describeMatches();
   byId("status").textContent = "";

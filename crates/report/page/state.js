@@ -4,6 +4,7 @@ import { data } from "./data.js";
 
 export const VIEWS = { flame: "Flame graph", table: "Functions", graph: "Call graph", run: "Run" };
 if (data.mix) Object.assign(VIEWS, { mix: "Mix" });
+if (data.footprint) Object.assign(VIEWS, { footprint: "Footprint" });
 export const DETAILS = { calls: "Callers and callees", source: "Source", assembly: "Assembly" };
 if (data.mix) Object.assign(DETAILS, { instructions: "Instruction mix" });
 
@@ -20,6 +21,7 @@ const DEFAULTS = {
 };
 
 if (data.mix) Object.assign(DEFAULTS, { view: "mix", detail: "instructions" });
+if (data.footprint) Object.assign(DEFAULTS, { view: "footprint" });
 
 export const state = { ...DEFAULTS };
 

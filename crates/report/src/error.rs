@@ -35,6 +35,9 @@ pub enum Error {
     )]
     NotInTree(String),
 
+    #[error("the recording has no footprint\nhelp: record one with `abacist footprint -o FILE`")]
+    NoFootprint,
+
     #[error(
         "the recording has no costs of single instructions\n\
          help: use a format that works from functions, such as flat"

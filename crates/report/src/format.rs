@@ -22,6 +22,8 @@ pub enum Format {
     Asm,
     /// The instruction mix, FLOPs and bytes moved
     Mix,
+    /// The memory that `footprint` found touched
+    Footprint,
     /// One offline page with all of these
     Html,
     /// A flame graph, as SVG
@@ -119,6 +121,7 @@ pub fn render(profile: &Profile, format: Format, layout: &Layout) -> Result<Rend
         Format::Lines => terminal::lines(profile, layout).map(whole),
         Format::Asm => terminal::asm(profile, layout).map(whole),
         Format::Mix => terminal::mix(profile, layout).map(whole),
+        Format::Footprint => terminal::footprint(profile, layout).map(whole),
         Format::Html => page::html(profile).map(whole),
         Format::Json => export::json(profile).map(whole),
         Format::Flamegraph => export::flamegraph(profile, layout).map(Vec::from).map(noted),

@@ -10,9 +10,11 @@ mod destinations;
 mod error;
 mod export;
 pub mod fit;
+mod footprint;
 mod format;
 pub mod gprof;
 pub mod mix;
+mod models;
 mod page;
 mod terminal;
 
@@ -23,3 +25,4 @@ pub use destinations::{Destinations, RecordingOptions, SourceOption};
 pub use error::{Error, Result};
 pub use export::{FlameGraph, Frame, escape_markup};
 pub use format::{Format, Layout, Rendered, render};
+pub use models::MODEL_METRICS;

@@ -10,7 +10,7 @@ use crate::os::signal::{self, SignalSet};
 use crate::os::start::{self, InitialStack};
 use crate::os::switch::{self, Context};
 use crate::os::thread_block::{Shape, ThreadBlock};
-use crate::os::{heap, sys};
+use crate::os::{filter, heap, sys};
 use crate::processor::{FSGSBASE, Processor};
 use crate::program::{self, Received};
 use crate::repeatable::{self, Random, START_OF_ENGINE};
@@ -64,6 +64,7 @@ fn prepare(mut stack: InitialStack, handoff: Received, settings: &Settings) -> &
     processor.describe_in(&mut stack);
     repeatable::begin(settings);
     let (random, mut room) = (Random::new(handoff.seed), repeatable::is_on().then(repeatable::guest_room));
+    crate::trace::memory::prepare(settings);
 
     let (mut reserved, mut mappings) = (Reserved::default(), Mappings::default());
     reserved.add(start::image());
@@ -86,7 +87,9 @@ fn prepare(mut stack: InitialStack, handoff: Received, settings: &Settings) -> &
     let tables = layout::reserve_tables();
     reserved.add(tables.range());
     let fast_loop = settings.generic_templates == 0 && has_fast_loop();
-    let mut cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop, settings.watches);
+    let shape = Shape { counters: memory.counters, watches: settings.watches };
+    let routines = filter::prepare(settings.watches, shape.filter() as u32, settings.generic_templates != 0);
+    let mut cache = Cache::new(code, memory.stub_bytes, tables, memory.nodes, fast_loop, settings.watches, routines);
     cache.biases.guesses = settings.guesses_biases != 0;
 
     let signals = ThreadSignals::new(mask, Arc::new(Actions::new()));
@@ -105,10 +108,7 @@ fn prepare(mut stack: InitialStack, handoff: Received, settings: &Settings) -> &
     };
     let mut context = Context::initial();
     context[Gpr::RSP] = stack.pointer.0;
-    let thread =
-        ThreadBlock::create(Shape { counters: memory.counters, watches: settings.watches }, &context, |block| {
-            Thread::new(block, heritage)
-        });
+    let thread = ThreadBlock::create(shape, &context, |block| Thread::new(block, heritage));
     let thread = thread.unwrap_or_else(|_| fatal::out_of_memory());
     reserved.add_thread(thread);
     space::create(cache, mappings, reserved, memory.counters, processor, repeatable::State::new(room));

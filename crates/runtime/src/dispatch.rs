@@ -5,7 +5,7 @@ use crate::os::guest::VSYSCALL;
 use crate::os::switch::{self, Context};
 use crate::space::{self, Guard, Route};
 use crate::thread::Thread;
-use crate::trace::{Trace, describe_goroutine};
+use crate::trace::{Trace, describe_goroutine, memory};
 use crate::{scope, services, steps, syscalls, transitions};
 use abacist_protocol::store::Watches;
 use abacist_protocol::trace::{FunctionNumber, Kind};
@@ -108,6 +108,12 @@ pub fn entered(thread: &Thread, context: &mut Context) {
         }
         ExitKind::Heat => {
             space.notice_heat(thread);
+            Way::DIRECT
+        }
+        ExitKind::WindowEnd => {
+            drop(space);
+            memory::end_window(thread);
+            space = space::lock();
             Way::DIRECT
         }
         ExitKind::Named => {

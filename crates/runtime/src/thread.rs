@@ -84,6 +84,7 @@ impl Thread {
         Self {
             counting_slots: Slots {
                 engine: block.address().into(),
+                own: block.address().into(),
                 guest_gs: heritage.guest_gs.into(),
                 upper_halves: heritage.upper_halves.1.into(),
                 budget: crate::space::CHECK_BUDGET.into(),

@@ -6,6 +6,7 @@ mod arch;
 mod chip_check;
 mod error;
 mod files;
+mod footprint;
 mod knobs;
 mod masks;
 mod mix;
@@ -21,6 +22,7 @@ use abacist_supervisor::combined::{self, Measured, Request};
 use chip_check::ChipCheck;
 use error::{Error, Result};
 use files::Files;
+use footprint::Footprint;
 use knobs::{Knobs, Parsed};
 use process::Process;
 use std::ffi::OsString;
@@ -38,12 +40,15 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
     };
     let counters = Counters::prepare(&knobs)?;
     let mut request = counters.request()?;
+    let footprint = Footprint::prepare(&knobs)?;
+    request.footprint = footprint.as_ref().map(|footprint| footprint.request);
     request.engine.command = knobs.command.clone();
     request.engine.cpu = knobs.chip;
     request.engine.scope.rules = region::rules(&knobs)?;
 
     let measured = combined::measure(request)?;
     measured.warnings.iter().for_each(|warning| show(&format!("abacist: note: {}\n", printable(warning))));
+    footprint.iter().try_for_each(|footprint| footprint.write(&measured))?;
     counters.write(&measured)
 }
 

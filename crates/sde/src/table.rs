@@ -80,6 +80,13 @@ const GROUPS: &[(&str, &[Knob])] = &[
         only(&["chip_check_vsyscall"], "0", "The kernel's code is not"),
         only(&["chip_check_zcnt"], "0", "TZCNT and LZCNT pass"),
     ]),
+    ("Footprint", &[
+        switch(&["footprint"], "", "Count the distinct cache lines loaded, stored and executed"),
+        valued(&["ofootprint"], "FILE", "sde-footprint.txt", "Its file; implies -footprint"),
+        valued(&["fp_icount"], "N", "0", "Also for each N instructions of a thread"),
+        valued(&["fp_time"], "MS", "0", "Or for each MS milliseconds"),
+        valued(&["footprint_page_size"], "BYTES", "0", "Count pages of this size, not lines"),
+    ]),
     ("Regions", &[
         valued(&["start_ssc_mark"], "HEX[:repeat]", "", "Start counting at this mark"),
         valued(&["stop_ssc_mark"], "HEX[:repeat]", "", "Stop counting at this mark"),

@@ -1,11 +1,13 @@
 //! All that the supervisor knows about the processor: what code costs, and what the host can run.
 
 use crate::os;
+use abacist_protocol::store::Watches;
 pub use abacist_x86::classify::first_instruction;
 use abacist_x86::classify::{Classifier, Traits};
 use abacist_x86::cpu::{Features, Model};
 use abacist_x86::describe::extension;
 use abacist_x86::effects::Register;
+use abacist_x86::memory::Watcher;
 pub use abacist_x86::scope::{LONGEST_MARK, may_start_mark};
 pub use abacist_x86::transitions::legacy_run;
 use std::ops::Range;
@@ -85,4 +87,34 @@ impl Decoder {
 /// Tests whether a processor, if one is given, lacks the instruction in some bytes.
 pub fn is_lacking(model: Option<&'static Model>) -> impl Fn(&[u8]) -> bool {
     move |code| model.is_some_and(|model| extension::lacking(&abacist_x86::describe::decode(code, 0), model).is_some())
+}
+
+/// The reads and writes that a cache sees and no event counts.
+pub struct PlainAccesses(Watcher, Watches);
+
+impl PlainAccesses {
+    pub fn new(watches: Watches) -> Self {
+        Self(Watcher::default(), watches)
+    }
+
+    /// For each instruction of `code`.
+    pub fn of<'a>(&'a mut self, code: &'a [u8]) -> impl Iterator<Item = [u8; 2]> {
+        self.0.plain_accesses(code, self.1)
+    }
+}
+
+/// The extent of an XSAVE area on this machine.
+#[cfg(target_arch = "x86_64")]
+pub fn state_bytes(wanted: u32, is_compact: bool) -> u32 {
+    // CPUID takes microseconds in a virtual machine.
+    static LEAVES: std::sync::LazyLock<[[u32; 4]; 32]> = std::sync::LazyLock::new(|| {
+        let leaf = |index| std::arch::x86_64::__cpuid_count(0xd, index as u32);
+        std::array::from_fn(leaf).map(|it| [it.eax, it.ebx, it.ecx, it.edx])
+    });
+    abacist_x86::addresses::state_bytes((wanted & LEAVES[0][0]).into(), is_compact, |index| LEAVES[index as usize])
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn state_bytes(_: u32, _: bool) -> u32 {
+    unreachable!("only the engine writes events")
 }

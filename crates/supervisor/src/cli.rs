@@ -1,7 +1,9 @@
 //! The command line.
 
 use crate::conditions::{check_variable, parse_model};
+use crate::models::ModelOptions;
 use crate::scope::ScopeOptions;
+use abacist_protocol::memory::Windows;
 use abacist_protocol::store::Settings;
 use abacist_report::{RecordingOptions, SourceOption};
 use abacist_x86::cpu::Model;
@@ -62,6 +64,9 @@ pub struct ProfileOptions {
 
     #[command(flatten)]
     pub engine: EngineOptions,
+
+    #[command(flatten)]
+    pub models: ModelOptions,
 }
 
 #[derive(Args, Clone, Default)]
@@ -92,6 +97,9 @@ pub struct EngineOptions {
     /// Collect each thread's count of each instruction.
     #[arg(skip)]
     pub keeps_threads_apart: bool,
+
+    #[arg(skip)]
+    pub windows: Windows,
 
     /// Keep at most N bytes of translated code in each process
     #[arg(long, value_name = "N", hide = true)]
@@ -125,6 +133,7 @@ impl EngineOptions {
             watches,
             scope,
             skip: self.skip,
+            windows: self.windows,
             ..Settings::default()
         }
     }

@@ -1,11 +1,14 @@
 //! Several analyses of one run, for a front end that has its own command line and formats.
 
+pub use crate::footprint::{Classes, FootprintRequest, ProcessLines};
+
 use crate::arch;
 use crate::attribute::Attribution;
 use crate::cli::EngineOptions;
 use crate::collect::{Blocks, Run};
 use crate::error::Result;
 use crate::execute::{Executed, execute};
+use crate::footprint::Footprints;
 use crate::record::{self, Recorder};
 use crate::report::Report;
 use crate::streams::Reader;
@@ -25,6 +28,7 @@ pub struct Request {
     pub records: bool,
     /// The instructions that this processor lacks get their source lines.
     pub checked: Option<&'static Model>,
+    pub footprint: Option<FootprintRequest>,
 }
 
 pub struct Measured {
@@ -34,6 +38,8 @@ pub struct Measured {
     pub recording: Option<Recording>,
     /// By process id and path.
     pub images: BTreeMap<(u64, String), Image>,
+    /// By process id, if the request was for them.
+    pub footprints: BTreeMap<u64, ProcessLines>,
     /// The notes on the run, if some of it was not counted.
     pub warnings: Vec<String>,
 }
@@ -50,7 +56,12 @@ pub struct Image {
 pub fn measure(mut request: Request) -> std::result::Result<Measured, Failure> {
     request.engine.keeps_threads_apart = request.records;
     let mut attribution = Attribution::default();
-    let (watches, readers) = (request.counting, Vec::<&mut dyn Reader>::new());
+    let (mut watches, mut readers) = (request.counting, Vec::<&mut dyn Reader>::new());
+    let mut footprints = request.footprint.map(Footprints::new);
+    if let Some((footprints, wanted)) = footprints.as_mut().zip(request.footprint) {
+        (watches, request.engine.windows) = (watches.with(Watches::FOOTPRINT), wanted.windows);
+        readers.push(footprints);
+    }
     let Executed { job, ending, run, blocks, .. } = execute(&request.engine, watches, &mut attribution, readers)?;
 
     let images = images(&run, &blocks, &mut attribution);
@@ -63,7 +74,8 @@ pub fn measure(mut request: Request) -> std::result::Result<Measured, Failure> {
         recorder.finish(description, &report.run, &blocks, &mut attribution, SourceText::LeftOut)
     };
     let recording = request.records.then(record).transpose()?;
-    Ok(Measured { pid: job.pid().as_raw_pid() as u64, ending, recording, images, warnings })
+    let footprints = footprints.map(Footprints::by_process).unwrap_or_default();
+    Ok(Measured { pid: job.pid().as_raw_pid() as u64, ending, recording, images, footprints, warnings })
 }
 
 fn images(run: &Run, blocks: &Blocks, attribution: &mut Attribution) -> BTreeMap<(u64, String), Image> {

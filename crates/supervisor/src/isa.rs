@@ -58,7 +58,7 @@ pub fn run(mut options: Options) -> Outcome {
     let demands @ Demands { cpu, .. } = &Demands { cpu: options.engine.cpu, required: options.require };
     let is_lacking = arch::is_lacking(*cpu);
     let (recording, status) =
-        outputs.record("isa", &options.engine, (Watches::ILLEGAL, Recorder::flat()), is_lacking)?;
+        outputs.record("isa", &options.engine, (Watches::ILLEGAL, Recorder::flat()), vec![], is_lacking)?;
 
     let profile = Profile::new(&recording, &Filter { object: options.object, ..Filter::default() }, None)?;
     let census = Census::new(&profile)?;

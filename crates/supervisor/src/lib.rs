@@ -15,9 +15,11 @@ mod error;
 mod execute;
 #[cfg(test)]
 mod fixtures;
+mod footprint;
 mod isa;
 mod launch;
 mod mix;
+mod models;
 mod os;
 mod places;
 mod profile;
@@ -44,7 +46,7 @@ pub fn count(arguments: Vec<OsString>) -> Outcome {
 
 /// `abacist profile`.
 pub fn profile(arguments: Vec<OsString>) -> Outcome {
-    profile::run(&parse(arguments)?)
+    profile::run(parse(arguments)?)
 }
 
 /// `abacist trace`.
@@ -65,6 +67,11 @@ pub fn mix(arguments: Vec<OsString>) -> Outcome {
 /// `abacist isa`.
 pub fn isa(arguments: Vec<OsString>) -> Outcome {
     isa::run(parse(arguments)?)
+}
+
+/// `abacist footprint`.
+pub fn footprint(arguments: Vec<OsString>) -> Outcome {
+    footprint::run(parse(arguments)?)
 }
 
 /// Runs a program under the engine, and reports nothing.

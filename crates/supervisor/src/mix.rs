@@ -5,6 +5,7 @@ use crate::cli::{EPILOGUE, EngineOptions};
 use crate::execute::{Executed, execute};
 use crate::record::{self, Recorder};
 use crate::report::Report;
+use crate::streams::Reader;
 use abacist_launch::{Outcome, Output, show};
 use abacist_protocol::store::Watches;
 use abacist_recording::Recording;
@@ -66,10 +67,11 @@ impl<'a> Outputs<'a> {
         tool: &str,
         engine: &EngineOptions,
         (watches, recorder): (Watches, Recorder),
+        readers: Vec<&mut dyn Reader>,
         needs_line: impl Fn(&[u8]) -> bool + 'static,
     ) -> crate::error::Result<(Recording, u8)> {
         let mut attribution = Attribution::default();
-        let Executed { ending, run, blocks, .. } = execute(engine, watches, &mut attribution, vec![])?;
+        let Executed { ending, run, blocks, .. } = execute(engine, watches, &mut attribution, readers)?;
         let report = Report { command: &engine.command, ending, run, functions: Vec::new(), per_thread: false };
         let recorder = if self.saved.is_some() { recorder } else { recorder.with_lines_only_for(needs_line) };
         let (description, text) = (record::describe(tool, &report), self.options.source.text());
@@ -93,7 +95,7 @@ pub fn run(mut options: Options) -> Outcome {
     let outputs = Outputs::prepare(&options.outputs)?;
     options.engine.keeps_threads_apart = options.per_thread;
     let tallied = (Watches::TALLIES, Recorder::with_tallies());
-    let (recording, status) = outputs.record("mix", &options.engine, tallied, |_| false)?;
+    let (recording, status) = outputs.record("mix", &options.engine, tallied, vec![], |_| false)?;
     let profile = Profile::new(&recording, &Filter::default(), None)?;
     let layout = Layout { top: Some(options.top), ..Layout::default() };
     show(&String::from_utf8_lossy(&render(&profile, Format::Mix, &layout)?.bytes));

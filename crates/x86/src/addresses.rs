@@ -109,6 +109,12 @@ impl Default for Finder {
 }
 
 impl Finder {
+    /// Whether the instruction reads or writes any part of `register`, named or not.
+    pub(crate) fn uses(&mut self, instruction: &Instruction, register: Gpr) -> bool {
+        let used = self.0.info_options(instruction, InstructionInfoOptions::NO_MEMORY_USAGE).used_registers();
+        used.iter().any(|used| gpr(used.register()) == Some(register))
+    }
+
     /// Reads come before writes. LEA, NOP and prefetches access nothing, and an AMX tile counts as its first row.
     pub fn accesses<'a>(&'a mut self, instruction: &'a Instruction) -> impl Iterator<Item = Access> + 'a {
         let used = self.0.info_options(instruction, InstructionInfoOptions::NO_REGISTER_USAGE).used_memory();

@@ -28,6 +28,7 @@ pub struct Host {
     pub watches: Watches,
     /// Whether `loop` is as fast as any branch, as on AMD cores.
     pub fast_loop: bool,
+    pub memory: crate::memory::Routines,
 }
 
 pub(crate) struct Assembler {
@@ -40,6 +41,8 @@ pub(crate) struct Assembler {
     pub block: u8,
     pub block_instructions: u8,
     pub counted: bool,
+    /// Slots to which the block's counter adds too, and how much.
+    pub block_sums: [(u32, u8); 2],
     pub counter: CounterId,
     /// The counter by which the next pad of a jump reports heat, and its way to the engine.
     pub heat_at_pad: Option<(CounterId, u16)>,
@@ -63,6 +66,7 @@ impl Assembler {
             counted: false,
             heat_at_pad: None,
             counter: CounterId::FIRST,
+            block_sums: [(0, 0); 2],
             spilled: GprSet::EMPTY,
             side_exits: Vec::new(),
             return_trampoline: None,
@@ -199,6 +203,12 @@ impl Assembler {
     #[inline]
     pub fn spill(&mut self, register: Gpr) {
         self.store(slots::spill(register), register);
+        self.note_spill(register);
+    }
+
+    /// The code before has put `register` in its slot.
+    #[inline]
+    pub fn note_spill(&mut self, register: Gpr) {
         self.spilled = self.spilled.with(register);
     }
 

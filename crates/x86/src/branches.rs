@@ -75,7 +75,7 @@ impl Assembler {
             Indirect::Return => self.pop_rcx(),
             Indirect::Jump | Indirect::Call => self.load(Gpr::RCX, slots::TARGET),
         }
-        self.compare_rcx(guest.0);
+        self.compare_rcx(guest.0, self.match_value().into());
         let miss = self.host.misses[kind as usize];
         self.unless_matched(trampoline, |code| code.branch(JMP, miss));
         self.region.pads.push(Pad { guest, kind, start, matched: self.position(), call });
@@ -89,10 +89,9 @@ impl Assembler {
         self.restore(Gpr::RCX);
     }
 
-    /// Turns rcx into the match value exactly if it equals `expected`, with no other register and no flags. Every
+    /// Turns rcx into `goal` exactly if it equals `expected`, with no other register and no flags. Every
     /// step is a bijection, so no other value can match.
-    fn compare_rcx(&mut self, expected: u64) {
-        let goal = i64::from(self.match_value());
+    pub fn compare_rcx(&mut self, expected: u64, goal: i64) {
         let mut value = expected as i64;
         if i32::try_from(goal.wrapping_sub(value)).is_err() {
             // With the low half all zeros or all ones, a byte swap leaves a number that fits 33 bits.

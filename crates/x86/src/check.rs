@@ -14,7 +14,7 @@ impl ExitKind {
     pub fn spilled(self) -> GprSet {
         match self {
             Self::Check => BORROWED,
-            Self::Named | Self::Countdown | Self::Heat => GprSet::EMPTY.with(Gpr::RCX),
+            Self::Named | Self::Countdown | Self::Heat | Self::WindowEnd => GprSet::EMPTY.with(Gpr::RCX),
             _ => GprSet::EMPTY,
         }
     }

@@ -98,9 +98,7 @@ impl Assembler {
         match method {
             Method::DeadFlags | Method::Rehearsal => {
                 self.increment(slot);
-                if self.host.watches.keeps_total() {
-                    self.add_to_slot(slots::TOTAL, self.block_instructions);
-                }
+                self.sums().for_each(|(slot, amount)| self.add_to_slot(slot, amount));
             }
             Method::DeadRegister(register) => self.increment_through(register, slot),
             Method::InBranch => self.increment_through(Gpr::RCX, slot),
@@ -119,9 +117,14 @@ impl Assembler {
 
     fn increment_through(&mut self, register: Gpr, slot: u32) {
         self.add_through(register, slot, 1);
-        if self.host.watches.keeps_total() {
-            self.add_through(register, slots::TOTAL, self.block_instructions.into());
-        }
+        self.sums().for_each(|(slot, amount)| self.add_through(register, slot, amount.into()));
+    }
+
+    /// The running totals that the block adds to, and how much.
+    #[inline]
+    fn sums(&self) -> impl Iterator<Item = (u32, u8)> + use<> {
+        let total = (slots::TOTAL, if self.host.watches.keeps_total() { self.block_instructions } else { 0 });
+        [total, self.block_sums[0], self.block_sums[1]].into_iter().filter(|&(_, amount)| amount != 0)
     }
 
     pub fn add_through(&mut self, register: Gpr, slot: u32, amount: i32) {

@@ -10,6 +10,7 @@ use crate::assembler::Assembler;
 use crate::scope;
 use crate::slots::{self, Gpr};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::store::Watches;
 use abacist_protocol::trace::{Event, FunctionNumber, Kind, Role, Tag};
 use core::ops::Range;
 
@@ -54,19 +55,24 @@ impl Assembler {
         let Some(function) = self.function.clone() else { return };
         self.spill(Gpr::RAX);
         self.load(CURSOR, slots::CURSOR);
+        if self.host.watches.has(Watches::ACCESS_TOTALS) {
+            self.begin_event(slots::READS);
+            self.load(Gpr::RAX, slots::WRITES);
+            self.end_event(Gpr::RAX, Tag::plain(Kind::Accesses));
+        }
         if function.needs_address(kind) {
-            self.begin_event();
+            self.begin_event(slots::TOTAL);
             self.set(Gpr::RAX, address.0);
             self.end_event(Gpr::RAX, Tag::plain(Kind::Operand));
         }
-        self.begin_event();
+        self.begin_event(slots::TOTAL);
         self.end_event(Gpr::RSP, function.tag(kind, address));
         self.store(slots::CURSOR, CURSOR);
         self.restore(Gpr::RAX);
     }
 
-    fn begin_event(&mut self) {
-        self.load(Gpr::RAX, slots::TOTAL);
+    fn begin_event(&mut self, total: u32) {
+        self.load(Gpr::RAX, total);
         // movnti [rcx], rax
         self.bytes(&[0x48, 0x0f, 0xc3, 0x01]);
     }

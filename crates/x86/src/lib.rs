@@ -19,6 +19,7 @@ pub mod cpuid;
 pub mod describe;
 pub mod effects;
 pub mod events;
+pub mod memory;
 mod operands;
 pub mod pretence;
 pub mod region;

@@ -128,7 +128,7 @@ impl Assembler {
         self.restore(address);
     }
 
-    fn encode(&mut self, instruction: &Instruction) {
+    pub fn encode(&mut self, instruction: &Instruction) {
         let mut encoder = Encoder::new(64);
         encoder.encode(instruction, 0).expect("a decoded instruction encodes with a simpler address");
         self.bytes(&encoder.take_buffer());

@@ -101,6 +101,8 @@ pub enum ExitKind {
     Restored,
     /// A way out of a chain has been taken many times.
     Heat,
+    /// The block at the target found that a footprint's window is over.
+    WindowEnd,
 }
 
 /// A branch out of the region, whose 32-bit displacement the cache fills in.

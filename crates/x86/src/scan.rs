@@ -7,8 +7,9 @@ use crate::bare;
 use crate::classify::Classifier;
 use crate::region::Service;
 use crate::translate::{Existing, Request, Untranslatable};
-use crate::{scope, segment, transitions};
+use crate::{memory, scope, segment, transitions};
 use abacist_protocol::GuestAddress;
+use abacist_protocol::memory::LONGEST_BLOCK;
 use abacist_protocol::store::Watches;
 use abacist_protocol::trace::Role;
 use alloc::vec::Vec;
@@ -98,7 +99,8 @@ pub(crate) fn scan(
         && !request.checked
         && request.function.is_none_or(|function| function.role != Role::RESUMES_GOROUTINE);
     let mut instruction = Instruction::default();
-    while out.len() < MAX_INSTRUCTIONS {
+    let watches_memory = watches.has(Watches::MEMORY);
+    while out.len() < if watches_memory { memory::LONGEST_REGION } else { MAX_INSTRUCTIONS } {
         let source = decoder.position() as u16;
         decoder.decode_out(&mut instruction);
         let flow = match flow_of(&instruction, decoder.last_error()) {
@@ -165,6 +167,7 @@ pub(crate) fn scan(
         // A store may rewrite what follows it, which must then be checked again.
         starts_block =
             !matches!(flow, Flow::Next | Flow::Idle) || (request.checked && classifier.traits(&instruction).store);
+        starts_block |= watches_memory && out.len().is_multiple_of(LONGEST_BLOCK);
         let next = GuestAddress(instruction.next_ip());
         let leaves_function = request.function.is_some_and(|function| next >= function.extent.end);
         if !flow.leads_on() || leaves_function || (starts_block && existing.has_block(next)) {

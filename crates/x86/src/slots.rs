@@ -53,6 +53,10 @@ impl GprSet {
         Self(self.0 & !(1 << register.0))
     }
 
+    pub const fn contains(self, register: Gpr) -> bool {
+        self.0 & 1 << register.0 != 0
+    }
+
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = Gpr> {
         core::iter::from_fn(move || {
@@ -86,6 +90,10 @@ pub struct Slots {
     pub repeating: AtomicU32,
     /// The address of what the engine keeps for the thread, which is also the top of its stack.
     pub engine: AtomicU64,
+    /// The address of these slots. Below them is a stack that translated code may use.
+    pub own: AtomicU64,
+    /// How many plain reads and writes the thread has made, if translated code keeps that.
+    pub accesses: [AtomicU64; 2],
     /// Where control goes when it leaves the engine.
     pub resume: AtomicU64,
     /// The complement of the highest stack pointer that is still inside the innermost named function.
@@ -101,6 +109,9 @@ pub struct Slots {
 pub(crate) const TARGET: u32 = offset_of!(Slots, target) as u32;
 pub(crate) const EXIT: u32 = offset_of!(Slots, exit) as u32;
 pub(crate) const GUEST_GS: u32 = offset_of!(Slots, guest_gs) as u32;
+pub const OWN: u32 = offset_of!(Slots, own) as u32;
+pub(crate) const READS: u32 = offset_of!(Slots, accesses) as u32;
+pub(crate) const WRITES: u32 = READS + 8;
 pub(crate) const BUDGET: u32 = offset_of!(Slots, budget) as u32;
 pub(crate) const TALLIED: u32 = offset_of!(Slots, tallied) as u32;
 pub(crate) const REPEATING: u32 = offset_of!(Slots, repeating) as u32;
@@ -111,7 +122,7 @@ pub(crate) const UPPER_HALVES: u32 = offset_of!(Slots, upper_halves) as u32;
 pub(crate) const BLOCKS_LEFT: u32 = offset_of!(Slots, blocks_left) as u32;
 /// The distance from the slots to the header of the trace.
 pub const TRACE_HEADER: u32 = 4096;
-pub(crate) const CURSOR: u32 = TRACE_HEADER + offset_of!(TraceHeader, cursor) as u32;
+pub const CURSOR: u32 = TRACE_HEADER + offset_of!(TraceHeader, cursor) as u32;
 pub(crate) const TOTAL: u32 = TRACE_HEADER + offset_of!(TraceHeader, total) as u32;
 /// The distance from the slots to the first counter.
 pub const COUNTERS: u32 = TRACE_HEADER + HEADER_BYTES as u32;

@@ -5,6 +5,7 @@ use crate::chain::Bias;
 use crate::classify::Classifier;
 use crate::counter::{self, Method};
 use crate::events::Function;
+use crate::memory::Watcher;
 use crate::operands::{Original, gpr};
 use crate::pretence::Pretence;
 use crate::region::{Arrival, Block, CallSite, ExitKind, Indirect, Region};
@@ -72,6 +73,7 @@ pub enum Untranslatable {
 pub struct Translator {
     code: Assembler,
     classifier: Classifier,
+    watcher: Watcher,
     decoded: Vec<Decoded>,
     /// For each instruction so far, where the code of its block starts.
     block_starts: Vec<u16>,
@@ -84,6 +86,7 @@ impl Translator {
         Self {
             code: Assembler::new(host),
             classifier: Classifier::default(),
+            watcher: Watcher::default(),
             decoded: Vec::new(),
             block_starts: Vec::new(),
             forward: Vec::new(),
@@ -93,6 +96,12 @@ impl Translator {
     /// How many instructions `code` holds.
     pub fn count_instructions(&mut self, code: &[u8]) -> usize {
         self.classifier.instructions(code).count()
+    }
+
+    /// How many plain reads and writes `code` makes.
+    pub fn count_accesses(&mut self, code: &[u8]) -> [i64; 2] {
+        let each = self.watcher.plain_accesses(code, self.code.host.watches);
+        each.fold([0; 2], |[reads, writes], more| [reads + i64::from(more[0]), writes + i64::from(more[1])])
     }
 
     /// The latest translation.
@@ -139,6 +148,7 @@ impl Translator {
                 && last.local_target == Some(first as u8)
                 && !request.checked
                 && request.function.is_none()
+                && !self.code.host.watches.has(Watches::MEMORY)
             {
                 let extra_copies = (UNROLLED_INSTRUCTIONS / block.len()).min(MOST_EXTRA_COPIES).min(room / block.len());
                 room -= extra_copies * block.len();
@@ -214,7 +224,12 @@ impl Translator {
             code.check_source(start, request.address + start.into(), &request.source[start.into()..end.into()]);
         }
 
-        let (counted_at, method) = counter::place(block, request, code.host.watches.keeps_total());
+        let watches_memory = code.host.watches.has(Watches::MEMORY);
+        if watches_memory {
+            self.watcher.begin_block(code, block);
+        }
+
+        let (counted_at, method) = counter::place(block, request, code.host.watches.keeps_total() || watches_memory);
         let mut falls_through = true;
         for (index, decoded) in block.iter().enumerate() {
             let method = (index == counted_at).then_some(method);
@@ -227,6 +242,9 @@ impl Translator {
                     _ => Some(decoded.source),
                 },
             };
+            if watches_memory {
+                self.watcher.before(&mut self.code, counter, index, decoded, original);
+            }
             if method == Some(Method::Rehearsal) {
                 self.code.copy(original);
             }
@@ -260,6 +278,9 @@ impl Translator {
             }
             if let Some(Method::LoadedRegister(register)) = method {
                 self.code.forget_spill(register);
+            }
+            if watches_memory && matches!(decoded.flow, Flow::Next | Flow::Idle) {
+                self.watcher.after(&mut self.code, counter, index, decoded);
             }
         }
         falls_through

@@ -41,6 +41,27 @@ impl Mode {
         flags: &["-o", "/dev/null", "--generic-templates", "--cache-bytes", "262144", "--skip=2000", "--limit=9000"],
         command: "trace",
     };
+    pub const FOOTPRINT: Self = Self { name: "footprint", flags: &[], command: "footprint" };
+    pub const CRAMPED_FOOTPRINT: Self = Self {
+        name: "cramped_footprint",
+        flags: &["--generic-templates", "--cache-bytes", "262144"],
+        command: "footprint",
+    };
+    pub const MODELS: Self = Self { name: "models", flags: &["--cache", "--branches"], command: "profile" };
+    pub const CRAMPED_MODELS: Self = Self {
+        name: "cramped_models",
+        flags: &[
+            "--cache",
+            "--branches",
+            "--counts-hits",
+            "--generic-templates",
+            "--cache-bytes",
+            "262144",
+            "--max-contexts",
+            "8",
+        ],
+        command: "profile",
+    };
     pub const MIX: Self = Self { name: "mix", flags: &[], command: "mix" };
     pub const TEMPLATES: [Self; 3] = [Self::DEFAULT, Self::GENERIC, Self::PROFILE];
     pub const ALL: [Self; 4] = [Self::DEFAULT, Self::GENERIC, Self::SMALL_CACHE, Self::CRAMPED_PROFILE];

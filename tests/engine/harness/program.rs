@@ -18,12 +18,16 @@ const KEYS: &[&str] = &[
     "function",
     "instructions",
     "json",
+    "lines_executed",
+    "lines_loaded",
+    "lines_stored",
     "loads",
     "message",
     "needs",
     "never",
     "once",
     "options",
+    "pages_executed",
     "path",
     "penalties",
     "per_round",
@@ -115,6 +119,10 @@ impl Program {
 
     fn words(&self, key: &str) -> impl Iterator<Item = &str> {
         self.values(key).flat_map(str::split_whitespace)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn status(&self) -> i32 {

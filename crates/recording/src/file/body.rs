@@ -26,6 +26,9 @@ pub fn encode(Recording { schema, catalog, runs }: &Recording) -> Vec<u8> {
     section("runs", &|out| out.value(runs));
     section("trees", &|out| runs.iter().flat_map(Run::threads).for_each(|thread| write_tree(out, &thread.tree)));
     section("costs", &|out| runs.iter().flat_map(Run::site_costs).for_each(|table| write_site_costs(out, table)));
+    if runs.iter().any(|run| run.footprint.is_some()) {
+        section("footprints", &|out| runs.iter().for_each(|run| out.value(&run.footprint)));
+    }
     body.0
 }
 
@@ -56,6 +59,11 @@ pub fn decode(body: &[u8]) -> Result<Recording> {
         }
         Ok(())
     })?;
+    if sections.0.contains_key("footprints") {
+        sections.read("footprints", |input| {
+            runs.iter_mut().try_for_each(|run| input.value().map(|it| run.footprint = it))
+        })?;
+    }
     Recording::checked(schema, catalog, runs)
 }
 

@@ -8,6 +8,7 @@ mod tree;
 
 pub use annotation::{Section, SiteTotals, sections};
 pub use filter::{Filter, matches_function};
+pub use functions::FunctionRow;
 pub use graph::{Arc, CallGraph};
 pub use tree::{CallTree, Node};
 

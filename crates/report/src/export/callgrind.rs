@@ -2,7 +2,7 @@
 
 use super::put;
 use crate::analysis::{CallGraph, CallTree, SiteTotals, add};
-use crate::{Profile, Result};
+use crate::{MODEL_METRICS, Profile, Result};
 use abacist_launch::printable;
 use abacist_recording::{FileId, FunctionId, Id, SiteId};
 use foldhash::HashSet;
@@ -23,6 +23,15 @@ struct Writer<'a> {
     file: Option<FileId>,
     totals: Vec<u64>,
     out: String,
+}
+
+/// A model's count of accesses or branches has the better claim to a name.
+fn event_name<'a>(profile: &Profile, metric: &'a str) -> &'a str {
+    let is_claimed = |name| {
+        MODEL_METRICS.iter().any(|&(ours, theirs)| theirs == name && profile.recording.schema.find(ours).is_some())
+    };
+    let mut names = MODEL_METRICS.iter().chain(EVENTS.iter().filter(|&&(_, theirs)| !is_claimed(theirs)));
+    names.find(|(ours, _)| *ours == metric).map_or(metric, |(_, theirs)| theirs)
 }
 
 pub fn callgrind(profile: &Profile) -> Result<String> {
@@ -65,7 +74,7 @@ impl Writer<'_> {
         profile.notes().iter().for_each(|note| put!(out, "desc: Note: {}", printable(note)));
         let (mut names, mut summary) = (String::new(), String::new());
         for (metric, total) in events.iter().map(|&event| (&profile.metrics()[event], totals[event])) {
-            let name = EVENTS.iter().find(|(ours, _)| *ours == metric.name).map_or(&*metric.name, |(_, theirs)| theirs);
+            let name = event_name(profile, &metric.name);
             put!(out, "desc: {name}: {}, {}", metric.name, metric.kind);
             names.extend([" ", name]);
             summary.push_str(&format!(" {total}"));

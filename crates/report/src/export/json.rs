@@ -1,6 +1,8 @@
 //! The JSON report. Its keys are an interface: add to them, and change none.
 
+use super::footprint;
 use super::mix::{self, Breakdown};
+use crate::footprint::Summary;
 use crate::{Profile, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -25,6 +27,8 @@ struct Document<'a, T> {
     extra: T,
     #[serde(flatten)]
     mix: Option<mix::Overall<'a>>,
+    #[serde(flatten)]
+    footprint: Option<footprint::Parts<'a>>,
     functions: Vec<Function<'a>>,
     processes: Vec<Process<'a>>,
     threads: Vec<Thread<'a>>,
@@ -137,7 +141,10 @@ pub fn json_with(profile: &Profile, extra: impl Serialize) -> Result<String> {
     totals.0.extend(profile.tallies());
     let mix = mixed.as_ref().map(mix::Parts::overall);
     totals.0.extend(mix.iter().flat_map(|mix| mix.breakdown.figures()));
+    let touched = Summary::if_recorded(profile);
+    totals.0.extend(touched.iter().filter_map(|summary| summary.whole).flat_map(footprint::figures));
     let document = Document {
+        footprint: touched.map(|summary| footprint::Parts::new(&summary, usize::MAX)),
         extra,
         mix,
         schema: SCHEMA,

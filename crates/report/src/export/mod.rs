@@ -4,6 +4,7 @@ mod callgrind;
 mod dot;
 mod firefox;
 mod flamegraph;
+pub mod footprint;
 mod json;
 pub mod mix;
 mod pprof;

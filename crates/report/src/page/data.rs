@@ -2,6 +2,8 @@
 
 use crate::analysis::{CallGraph, SMALLER_CALLS, SiteTotals, sections};
 use crate::arch::Disassembler;
+use crate::export::footprint;
+use crate::footprint::Summary;
 use crate::{Profile, Result, fit};
 use abacist_launch::printable;
 use abacist_recording::{FunctionId, Id, Table};
@@ -12,6 +14,7 @@ use std::collections::BTreeMap;
 const MOST_CONTEXTS: u64 = 100_000;
 const MOST_INSTRUCTIONS: usize = 50_000;
 const MOST_THREADS: usize = 1000;
+const MOST_WORKING_SETS: usize = 64;
 const SHORT_NAME: usize = 56;
 
 #[derive(Serialize)]
@@ -34,6 +37,7 @@ pub struct Data<'a> {
     arcs: Vec<(usize, usize, u64, Vec<u64>)>,
     code: BTreeMap<usize, Code>,
     why_no_code: String,
+    footprint: Option<footprint::Parts<'a>>,
     mix: Option<super::mix::Mixes>,
 }
 
@@ -137,6 +141,7 @@ pub fn gather<'a>(profile: &'a Profile<'a>) -> Result<Data<'a>> {
         functions,
         code,
         why_no_code,
+        footprint: Summary::if_recorded(profile).map(|summary| footprint::Parts::new(&summary, MOST_WORKING_SETS)),
         mix: super::mix::gather(profile, rows.iter().map(|row| row.function))?,
     })
 }

@@ -19,6 +19,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("../../page/layout.js"),
     include_str!("../../page/graph.js"),
     include_str!("../../page/mix.js"),
+    include_str!("../../page/footprint.js"),
     include_str!("../../page/detail.js"),
     include_str!("../../page/main.js"),
 ];

@@ -39,5 +39,6 @@ pub fn flat(profile: &Profile, layout: &Layout) -> Result<String> {
         let figures = fit::pad(&sheet.cost(left_out, own_columns), headings.len());
         sheet.line(&format!("{figures}  {}", more(rest.len(), "function")));
     }
+    super::misses::add_table(&mut sheet, &rows, shown.len());
     Ok(sheet.finish([]))
 }

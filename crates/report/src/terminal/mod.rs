@@ -3,12 +3,15 @@
 mod calls;
 mod code;
 mod flat;
+mod footprint;
 mod isa;
+mod misses;
 mod mix;
 
 pub use calls::{graph, tree};
 pub use code::{asm, lines};
 pub use flat::flat;
+pub use footprint::footprint;
 pub use isa::isa;
 pub use mix::mix;
 

@@ -20,6 +20,7 @@ use abacist_protocol::store::{CounterId, Watches};
 use abacist_protocol::trace::FunctionNumber;
 use abacist_protocol::{CacheAddress, GuestAddress};
 use abacist_x86::chain::Bias;
+use abacist_x86::memory::Routines;
 use abacist_x86::region::{Arrival, Block, CallSite, ExitKind, Indirect};
 use abacist_x86::state_map::Point;
 use abacist_x86::{Existing, Host, MAX_CODE, Region, Request};
@@ -117,6 +118,7 @@ impl Cache {
         nodes: Reservation,
         fast_loop: bool,
         watches: Watches,
+        routines: Routines,
     ) -> Self {
         let pads = Pads::new(tables, nodes);
         let base = memory.range().start + stub_bytes;
@@ -128,6 +130,7 @@ impl Cache {
                 rises: miss::rises(),
                 watches,
                 fast_loop,
+                memory: routines,
             },
             literals: memory.range().start..memory.range().start,
             final_jump: None,

@@ -154,6 +154,7 @@ pub fn without_pad(kind: Indirect) -> CacheAddress {
     })
 }
 
+/// Whether it lies in a routine that translated code runs without entering the engine.
 pub fn contains(address: CacheAddress) -> bool {
-    (label!(abacist_no_return_pad)..label!(abacist_miss_end)).contains(&address.0)
+    (label!(abacist_no_return_pad)..label!(abacist_miss_end)).contains(&address.0) || super::filter::contains(address)
 }

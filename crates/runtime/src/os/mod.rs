@@ -6,6 +6,7 @@
 pub mod code;
 pub mod departure;
 pub mod file;
+pub mod filter;
 pub mod freestanding;
 pub mod gate;
 pub mod guest;

@@ -91,6 +91,13 @@ pub fn exit_group(status: u8) -> ! {
     }
 }
 
+/// By the steady clock, or 0 if that is denied.
+pub fn milliseconds() -> u64 {
+    let mut time = [0u64; 2];
+    let _ = raw(k::__NR_clock_gettime, [k::CLOCK_MONOTONIC.into(), address_of_mut(&mut time)]);
+    time[0] * 1000 + time[1] / 1_000_000
+}
+
 pub fn sleep_briefly() {
     let _ = raw(k::__NR_nanosleep, [address_of(&[0u64, 50_000])]);
 }

@@ -1,5 +1,5 @@
 //! A thread's own memory, from low addresses to high: its signal stack, its engine stack, its [`Thread`], the
-//! header of its trace, its counters, an idle twin of those three, and its trace's ring. GS leads to the thread, or
+//! header of its trace, its counters, its filter, an idle twin of those, and its trace's ring. GS leads to the thread, or
 //! while that is out of scope to the twin.
 
 use super::memory::{Reservation, Window};
@@ -10,6 +10,7 @@ use super::sys::{Errno, address_of, raw};
 use crate::thread::Thread;
 use abacist_protocol::store::Watches;
 use abacist_protocol::trace::TraceHeader;
+use abacist_x86::memory::filter;
 use abacist_x86::slots::{self, Slots};
 use core::arch::asm;
 use core::mem::offset_of;
@@ -35,6 +36,8 @@ pub struct ThreadBlock {
     idle_trace_header: Option<Window>,
     is_idle: AtomicBool,
     pub counters: Window,
+    /// For the thread in scope, and for its twin.
+    filters: [Window; 2],
     pub ring: Option<Ring>,
 }
 
@@ -46,9 +49,18 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// All that translated code reaches through GS.
-    fn reach(self) -> u64 {
+    /// The distance from the slots to the filter, which is also the end of the counters.
+    pub fn filter(self) -> u64 {
         super::page_up(u64::from(slots::COUNTERS) + 8 * u64::from(self.counters))
+    }
+
+    fn filter_bytes(self) -> u64 {
+        super::page_up(filter::bytes(self.watches).into())
+    }
+
+    /// All that translated code reaches through GS. After a filter comes a page of stack, for the twin.
+    fn reach(self) -> u64 {
+        self.filter() + if self.watches.has(Watches::MEMORY) { self.filter_bytes() + super::PAGE } else { 0 }
     }
 
     fn ring_offset(self) -> u64 {
@@ -87,7 +99,11 @@ impl ThreadBlock {
                 trace_header: header_after(address),
                 idle_trace_header: shape.watches.has(Watches::SCOPE).then(|| header_after(address + shape.reach())),
                 is_idle: AtomicBool::new(false),
-                counters: Window::over(address + u64::from(slots::COUNTERS)..address + shape.reach()),
+                counters: Window::over(address + u64::from(slots::COUNTERS)..address + shape.filter()),
+                filters: [0, shape.reach()].map(|twin| {
+                    let start = address + shape.filter() + if shape.watches.has(Watches::SCOPE) { twin } else { 0 };
+                    Window::over(start..start + shape.filter_bytes())
+                }),
                 ring,
             }));
             Ok(&*thread)
@@ -122,6 +138,15 @@ impl ThreadBlock {
         self.address + if is_idle { self.shape.reach() } else { 0 }
     }
 
+    pub fn filter(&self, of_twin: bool) -> &[AtomicU64] {
+        self.filters[usize::from(of_twin)].words()
+    }
+
+    /// For the child of a fork, whose trace has told of no line yet.
+    pub fn renew_filters(&self) {
+        self.filters.iter().filter(|filter| filter.len() > 0).for_each(|filter| _ = filter.show(None));
+    }
+
     pub fn trace_headers(&self) -> impl Iterator<Item = &Window> {
         core::iter::once(&self.trace_header).chain(&self.idle_trace_header)
     }
@@ -149,6 +174,7 @@ impl ThreadBlock {
         unsafe {
             let to_slots = core::ptr::with_exposed_provenance_mut::<Slots>(to);
             to_slots.copy_from_nonoverlapping(core::ptr::with_exposed_provenance(from), 1);
+            (*to_slots).own.store(to as u64, Relaxed);
             asm!("wrgsbase {}", in(reg) (to as u64).wrapping_sub(switch::anchor().0), options(nostack));
         }
         self.is_idle.store(is_idle, Relaxed);

@@ -10,6 +10,8 @@ use crate::os::sys::{self, address_of};
 use crate::os::{Errno, PAGE, guest, page_down, page_up};
 use crate::repeatable::{END_OF_ENGINE, Random, START_OF_ENGINE, Vacancies, rebuild_stack};
 use crate::space::{Mapping, Mappings, Module, Reserved};
+use crate::trace::memory;
+use abacist_protocol::record::Backing;
 use abacist_protocol::{FileOffset, GuestAddress};
 use alloc::sync::Arc;
 use alloc::{boxed::Box, vec};
@@ -97,6 +99,8 @@ impl Image {
                 vacancies.occupy(pages);
             }
             map_segment(file, &module, segment, start, mappings)?;
+            let pages = GuestAddress(page_down(start.0))..GuestAddress(page_up(start.0 + segment.memory_len));
+            memory::loaded(pages, Backing::FILE, Some(file));
         }
         Ok(Self { elf, bias })
     }
@@ -170,6 +174,7 @@ fn add_stack(stack: &InitialStack, program: &Elf, mappings: &mut Mappings) -> Re
     }
     let len = page_down(sys::limit(k::RLIMIT_STACK).soft.clamp(8 << 20, 4 << 30));
     let mut others = mappings.take(&(top - len..top));
+    memory::loaded(top - len..top, Backing::STACK, None);
     mappings.insert(top - len, Mapping { volatile: true, ..Mapping::anonymous(len, protection) });
     others.retain(|(_, mapping)| !mapping.is_plain_data());
     others.into_iter().for_each(|(start, mapping)| mappings.insert(start, mapping));
@@ -180,6 +185,7 @@ fn add_vdso(start: GuestAddress, mappings: &mut Mappings) -> Result<(), Errno> {
     let len = page_up(guest::read::<Header>(start)?.file_len());
     let mut contents = vec![0; len as usize];
     guest::read_bytes(start, &mut contents)?;
+    memory::loaded(start..start + len, Backing::VDSO, None);
     let file = Some((Module::of_vdso(contents), FileOffset(0)));
     mappings.insert(start, Mapping { file, ..Mapping::anonymous(len, k::PROT_READ | k::PROT_EXEC) });
     Ok(())

@@ -124,6 +124,7 @@ fn put_into_effect(thread: &Thread, space: &mut Space, is_at_start: bool) {
     let is_inside = scope.is_inside();
     if is_inside == thread.block.is_idle() {
         thread.block.set_idle(!is_inside);
+        crate::trace::memory::scope_switched(thread);
         if let Some(trace) = Trace::of(thread) {
             trace.write(is_inside.into(), Tag::new(Kind::Counting, FunctionNumber(0), is_at_start));
         }

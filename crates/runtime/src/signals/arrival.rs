@@ -9,7 +9,7 @@ use crate::os::switch::{self, ALIGNMENT_FLAG, TRAP_FLAG};
 use crate::os::{Errno, gate, miss};
 use crate::space::{self, Space};
 use crate::thread::Thread;
-use crate::trace::Trace;
+use crate::trace::{Trace, memory};
 use crate::{fatal, services};
 use abacist_protocol::store::Watches;
 use abacist_protocol::trace::Kind;
@@ -82,6 +82,7 @@ pub fn arrived(thread: &Thread, info: &Info, frame: &mut Frame, extended_state: 
                 return step(thread, frame, true);
             };
             roll_back(&mut space, thread, &position, frame);
+            memory::cut_short(thread, frame.get(Gpr::RCX), None);
             None
         }
     };
@@ -169,7 +170,8 @@ fn settle_fault(
     let at = frame.rip;
     match position.point.stage {
         Stage::Before | Stage::Rebased(_) | Stage::Rehearsed | Stage::Unbroken => {
-            roll_back(space, thread, position, frame)
+            roll_back(space, thread, position, frame);
+            memory::cut_short(thread, frame.get(Gpr::RCX), Some(info.address));
         }
         Stage::Checking => {
             roll_back(space, thread, position, frame);

@@ -203,6 +203,10 @@ impl Space {
             let start = usize::from(position.block.start + span.start);
             if let Some(part) = self.cache.source(position.region).get(start..start + usize::from(span.len)) {
                 add_to(trace::total(thread), times * self.translator.count_instructions(part) as i64);
+                if thread.block.shape.watches.has(Watches::ACCESS_TOTALS) {
+                    let totals = thread.slots().accesses.iter().zip(self.translator.count_accesses(part));
+                    totals.for_each(|(total, accesses)| add_to(total, times * accesses));
+                }
             }
         }
     }

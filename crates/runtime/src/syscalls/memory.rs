@@ -7,6 +7,8 @@ use super::{Call, Outcome, locking};
 use crate::os::file::Fd;
 use crate::os::{Errno, PAGE, page_up, sys};
 use crate::space::{self, Guard, Mapping, Module};
+use crate::trace::memory::mapped;
+use abacist_protocol::record::Backing;
 use abacist_protocol::{FileOffset, GuestAddress};
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -83,7 +85,25 @@ fn back_with_file(mapping: &mut Mapping, fd: Fd, offset: u64, neighbour: Option<
 }
 
 pub fn map(call: &Call) -> Outcome {
-    place(call).inspect(|&start| locking::lock_if_asked(call, start..start + call.arguments[1]))
+    let backing = backing(call);
+    let (start, len) = (place(call)?, call.arguments[1]);
+    locking::lock_if_asked(call, start..start + len);
+    if let Some(backing) = backing {
+        mapped(call.thread, start, len, backing, (backing == Backing::FILE).then(|| call.fd(4)), 0);
+    }
+    Ok(start)
+}
+
+/// For a footprint. `None` for zeros that are laid over a file, as a loader does for a library's variables.
+fn backing(call: &Call) -> Option<Backing> {
+    let has = |flags| call.arguments[3] as u32 & flags != 0;
+    let is_in_file = || space::lock().mappings.at(call.pointer(0)).is_some_and(|(_, mapping)| mapping.file.is_some());
+    match () {
+        _ if !has(k::MAP_ANONYMOUS) => Some(Backing::FILE),
+        _ if has(k::MAP_STACK | k::MAP_GROWSDOWN) => Some(Backing::STACK),
+        _ if has(k::MAP_SHARED) => Some(Backing::SHARED),
+        _ => (!has(k::MAP_FIXED) || !is_in_file()).then_some(Backing::ANONYMOUS),
+    }
 }
 
 fn place(call: &Call) -> Outcome {
@@ -168,6 +188,11 @@ fn first_hole(call: &Call, range: &Range<GuestAddress>) -> Option<GuestAddress> 
 }
 
 pub fn remap(call: &Call) -> Outcome {
+    let [old_start, _, new_len, ..] = call.arguments;
+    move_mapping(call).inspect(|&start| mapped(call.thread, start, new_len, Backing::MOVED, None, old_start))
+}
+
+fn move_mapping(call: &Call) -> Outcome {
     let [old_start, old_len, new_len, flags, new_start, _] = call.arguments;
     let Some(old) = pages(old_start, old_len.max(1)) else { return call.pass_bare() };
     let replaced = pages(new_start, new_len).filter(|_| flags as u32 & k::MREMAP_FIXED != 0).unwrap_or(NOWHERE);
@@ -242,6 +267,7 @@ pub fn set_break(call: &Call) -> Outcome {
     let new = call.insist()?;
     let old = core::num::NonZero::new(BREAK.swap(new, Relaxed)).map_or(new, u64::from);
     locking::lock_if_asked(call, old..new);
+    mapped(call.thread, page_up(old), page_up(new).saturating_sub(page_up(old)), Backing::HEAP, None, 0);
     let freed = GuestAddress(page_up(new))..GuestAddress(page_up(old));
     if !freed.is_empty() {
         let mut space = space::lock();
@@ -261,6 +287,7 @@ pub fn attach_segment(call: &Call) -> Outcome {
     let protection = effective(u64::from(if flags & SHM_EXEC != 0 { k::PROT_EXEC } else { k::PROT_READ })) as u32;
     forget(&mut space, &(start..start + len));
     space.add_mapping(start, Mapping { volatile: true, ..Mapping::anonymous(len, protection) });
+    mapped(call.thread, start.0, len, Backing::SHARED, None, 0);
     Ok(start.0)
 }
 

@@ -3,6 +3,7 @@
 
 mod functions;
 mod goroutines;
+pub mod memory;
 
 pub use functions::Tables;
 pub use goroutines::describe_goroutine;
@@ -70,6 +71,8 @@ impl<'a> Trace<'a> {
         for (index, chunk) in (0..).zip(&self.ring.chunks) {
             journal.show(chunk, store, trace.offset() + HEADER_BYTES + index * CHUNK_BYTES);
         }
+        self.thread.block.renew_filters();
+        self.thread.slots().accesses.iter().for_each(|total| total.store(0, Relaxed));
         field!(self, ring).store(self.ring.start, Relaxed);
         field!(self, cursor).store(self.ring.start, Relaxed);
         self.thread.account.set_id(trace.0);
@@ -89,6 +92,7 @@ impl<'a> Trace<'a> {
 
     /// Lets the supervisor read all events so far.
     pub fn settle(self) {
+        self.write_accesses();
         let [cursor, produced] = [field!(self, cursor), field!(self, produced)].map(|field| field.load(Relaxed));
         let header = TraceHeader { cursor, produced, ring: self.ring.start, ..bytemuck::Zeroable::zeroed() };
         // A swap is a fence for translated code's stores too.
@@ -104,7 +108,15 @@ impl<'a> Trace<'a> {
     }
 
     pub fn write(self, value: u64, tag: Tag) {
+        self.write_accesses();
         self.write_all(&[Event::new(field!(self, total).load(Relaxed), value, tag)]);
+    }
+
+    fn write_accesses(self) {
+        if self.thread.block.shape.watches.has(Watches::ACCESS_TOTALS) {
+            let [reads, writes] = self.thread.slots().accesses.each_ref().map(|total| total.load(Relaxed));
+            self.write_all(&[Event::new(reads, writes, Tag::plain(Kind::Accesses))]);
+        }
     }
 
     #[inline]

@@ -102,6 +102,11 @@ impl Blocks {
         block.code(&self.code)
     }
 
+    /// Its place in [`Self::all`].
+    pub fn index_of(&self, block: &Block) -> u32 {
+        self.blocks.element_offset(block).expect("it is one of these") as u32
+    }
+
     pub fn module(&self, id: ModuleId) -> &Module {
         &self.modules[id.0 as usize]
     }

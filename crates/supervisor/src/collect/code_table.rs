@@ -1,6 +1,7 @@
 //! What the counters of one journal count.
 
 use super::blocks::Counted;
+use super::mappings::Mappings;
 use super::shared_vec::SharedVec;
 use crate::error::{Error, Result};
 use abacist_protocol::GuestAddress;
@@ -17,6 +18,8 @@ pub struct CodeTable {
     /// For each, whether its counter counts the next block too.
     leads_on: SharedVec<bool>,
     tallies: Rc<HashMap<CounterId, TallyKind>>,
+    /// Of the whole address space, for a footprint.
+    pub mappings: Rc<Mappings>,
 }
 
 impl CodeTable {

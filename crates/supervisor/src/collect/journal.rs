@@ -64,7 +64,9 @@ impl Journal {
     }
 
     pub fn after_flush(&mut self, id: JournalId) -> Self {
-        Self { first: self.first, traces: std::mem::take(&mut self.traces), pid: self.pid, ..Self::new(id) }
+        let next = Self { first: self.first, traces: std::mem::take(&mut self.traces), pid: self.pid, ..Self::new(id) };
+        next.code.borrow_mut().mappings = Rc::clone(&self.code.borrow().mappings);
+        next
     }
 
     /// Its address space's state, and the length of its records, which is final if that has ended.

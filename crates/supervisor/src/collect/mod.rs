@@ -8,6 +8,7 @@ mod code_table;
 mod counts;
 mod journal;
 mod ledger;
+mod mappings;
 mod run;
 mod shared_vec;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use blocks::{Block, Blocks, Counted, MOST_JIT_BLOCKS, ModuleId};
 pub use code_table::CodeTable;
 pub use counts::{Counts, TALLY_NAMES};
 pub use ledger::Sum;
+pub use mappings::{Mappings, Version};
 #[cfg(test)]
 pub use run::Thread;
 pub use run::{Process, Refused, Run, Totals, non_negative};
@@ -221,6 +223,7 @@ impl Collector {
                 journal.code.borrow_mut().announce_tally(tally.kind);
                 journal.define_part(Part { block: tally.block, span: tally.span }, &mut self.blocks)?;
             }
+            Record::Mapped(mapped) => Rc::make_mut(&mut journal.code.borrow_mut().mappings).apply(mapped, tail)?,
             Record::Module(module) => journal.define_module(module, tail, &mut self.blocks)?,
             Record::Image(image) => {
                 journal.pid.get_or_insert(image.pid);

@@ -3,7 +3,9 @@
 use super::forest::Forest;
 use super::stack::{Frame, Landing, Stack};
 use crate::error::{Error, Result};
+use crate::models::{Cost, ThreadModels};
 use crate::streams::Functions;
+use abacist_protocol::memory::Note;
 use abacist_protocol::trace::{Event, FunctionNumber, Kind};
 
 pub struct Follower {
@@ -12,6 +14,8 @@ pub struct Follower {
     /// At the last event.
     total: u64,
     operand: u64,
+    /// The plain reads and writes, likewise.
+    accesses: [u64; 2],
 }
 
 /// The difference of two totals, of which only the low 48 bits are known.
@@ -28,13 +32,15 @@ fn landing(event: Event) -> Landing {
 
 impl Follower {
     pub fn new(stack: Stack, pid: u64) -> Self {
-        Self { stack, pid, total: 0, operand: 0 }
+        Self { stack, pid, total: 0, operand: 0, accesses: [0; 2] }
     }
 
     /// The forest must have room for a context per event. `on_fork` is given a child's trace, and its frames.
+    #[inline(always)]
     pub fn follow(
         &mut self,
         events: &[Event],
+        mut models: Option<&mut ThreadModels>,
         is_counting: bool,
         forest: &mut Forest,
         functions: &mut Functions,
@@ -43,6 +49,18 @@ impl Follower {
         let (mut total, mut node) = (self.total, self.stack.node());
         let counted = if is_counting { u64::MAX } else { 0 };
         for &event in events {
+            if let Some(models) = &mut models {
+                if event.tag().is(Kind::Memory) {
+                    models.take(Note(event), is_counting, |cost, amount| forest.charge_model(node, cost, amount))?;
+                    continue;
+                } else if event.tag().is(Kind::Accesses) {
+                    let totals = [(Cost::DataReads, event.total()), (Cost::DataWrites, event.value())];
+                    for ((cost, total), last) in totals.into_iter().zip(&mut self.accesses) {
+                        forest.charge_model(node, cost, since(std::mem::replace(last, total), total) & counted);
+                    }
+                    continue;
+                }
+            }
             forest.charge(node, since(std::mem::replace(&mut total, event.total()), event.total()) & counted);
             let usual = match event.tag() {
                 tag if tag.is(Kind::Return) => self.stack.try_plain_return(landing(event)),

@@ -4,6 +4,7 @@
 //! by function, into the nearest of a few *anchors* above it, which are the costliest of all. So every function's
 //! calls and own cost stay exact, and a context's inclusive cost lacks only what was small when it was merged.
 
+use crate::models::{Cost, Costs};
 use abacist_protocol::trace::FunctionNumber;
 
 /// A context. Its number changes when the forest is [rebuilt](Forest::make_room).
@@ -58,7 +59,22 @@ pub struct Context {
     pub own: u64,
 }
 
+/// The models' costs, which most contexts have none of.
+#[derive(Default)]
+struct Modelled {
+    /// By node, 0 or one more than its row. Empty until there is any cost.
+    rows: Vec<u32>,
+    costs: Vec<Costs>,
+}
+
+impl Modelled {
+    fn get(&self, node: Node) -> Option<&Costs> {
+        self.costs.get(self.rows.get(node as usize)?.checked_sub(1)? as usize)
+    }
+}
+
 pub struct Forest {
+    modelled: Modelled,
     slots: Vec<Slot>,
     /// A parent comes before its children.
     order: Vec<Node>,
@@ -79,7 +95,14 @@ fn empty_table(len: usize) -> Vec<Slot> {
 
 impl Forest {
     pub fn new(limit: usize) -> Self {
-        Self { slots: empty_table(SMALLEST_TABLE), order: Vec::new(), limit, merge_at: limit, counts_calls: true }
+        Self {
+            modelled: Modelled::default(),
+            slots: empty_table(SMALLEST_TABLE),
+            order: Vec::new(),
+            limit,
+            merge_at: limit,
+            counts_calls: true,
+        }
     }
 
     #[inline]
@@ -115,6 +138,29 @@ impl Forest {
     pub fn charge(&mut self, node: Node, instructions: u64) {
         let own = &mut self.slots[node as usize].own;
         *own = own.wrapping_add(instructions);
+    }
+
+    #[inline]
+    pub fn charge_model(&mut self, node: Node, cost: Cost, amount: u64) {
+        let own = &mut self.modelled_mut(node)[cost as usize];
+        *own = own.wrapping_add(amount);
+    }
+
+    #[inline]
+    fn modelled_mut(&mut self, node: Node) -> &mut Costs {
+        let Modelled { rows, costs } = &mut self.modelled;
+        if rows.is_empty() {
+            *rows = vec![0; self.slots.len()];
+        }
+        if rows[node as usize] == 0 {
+            costs.push(Costs::default());
+            rows[node as usize] = costs.len() as u32;
+        }
+        &mut costs[rows[node as usize] as usize - 1]
+    }
+
+    pub fn modelled(&self, node: Node) -> Option<&Costs> {
+        self.modelled.get(node)
     }
 
     /// One more than the highest node.
@@ -166,7 +212,8 @@ impl Forest {
 
         // Each node's new number, if it stays, and its anchor's.
         let mut moved: Vec<(Node, Node)> = Vec::with_capacity(nodes.len());
-        for (slot, weight) in nodes.iter().zip(&weights) {
+        let modelled = std::mem::take(&mut self.modelled);
+        for ((slot, weight), &old_node) in nodes.iter().zip(&weights).zip(&order) {
             let (parent, anchor) = slot.parent().map_or((0, 0), |parent| moved[parent]);
             let exceeds = |least: Option<u64>| slot.parent().is_none() || Some(weight.inclusive) > least;
             let stays = slot.key & MERGED == 0 && (weight.is_in_use || exceeds(least_kept));
@@ -177,6 +224,7 @@ impl Forest {
             };
             self.slots[node as usize].calls += slot.calls;
             self.charge(node, slot.own);
+            modelled.get(old_node).into_iter().for_each(|costs| crate::models::add(self.modelled_mut(node), costs));
             moved.push((node, if stays && exceeds(least_anchor) { node } else { anchor }));
         }
         in_use(&mut |node| *node = moved[old[*node as usize].own as usize].0);

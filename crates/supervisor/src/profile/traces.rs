@@ -4,11 +4,13 @@ use super::follower::Follower;
 use super::forest::{Forest, Node};
 use super::stack::{Frame, Stack};
 use crate::error::Result;
+use crate::models::Models;
 use crate::streams::{BATCH, Knowledge, Reader, Stream};
 use abacist_protocol::trace::Event;
 use foldhash::HashMap;
 
-pub struct Traces {
+pub struct Traces<'a> {
+    pub models: Option<Models<'a>>,
     pub forest: Forest,
     /// By the number that the forest knows them by.
     pub thread_ids: Vec<u64>,
@@ -19,10 +21,10 @@ pub struct Traces {
     forks: HashMap<u64, Vec<Frame>>,
 }
 
-impl Traces {
-    pub fn new(context_limit: usize) -> Self {
+impl<'a> Traces<'a> {
+    pub fn new(context_limit: usize, models: Option<Models<'a>>) -> Self {
         let (thread_ids, followers, forks) = Default::default();
-        Self { forest: Forest::new(context_limit), thread_ids, lost: 0, followers, forks }
+        Self { models, forest: Forest::new(context_limit), thread_ids, lost: 0, followers, forks }
     }
 
     fn make_room(&mut self, contexts: usize) {
@@ -32,8 +34,9 @@ impl Traces {
     }
 }
 
-impl Reader for Traces {
+impl Reader for Traces<'_> {
     fn start(&mut self, thread: &Stream) {
+        self.models.iter_mut().for_each(|models| models.start(thread));
         let frames = self.forks.remove(&thread.id).unwrap_or_default();
         self.make_room(1 + frames.len());
         let root = self.forest.root(self.thread_ids.len() as u32);
@@ -46,13 +49,19 @@ impl Reader for Traces {
         let follower = self.followers.get_mut(&thread.id).expect("the thread has started");
         let on_fork = |child, frames: &[Frame]| drop(self.forks.insert(child, frames.into()));
         self.forest.counts_calls = thread.is_counting;
-        follower.follow(events, thread.is_counting, &mut self.forest, knowledge.functions, on_fork)
+        let (forest, functions) = (&mut self.forest, &mut *knowledge.functions);
+        // Two copies of the loop, so that the one without models never looks for their events.
+        let Some(models) = &mut self.models else {
+            return follower.follow(events, None, thread.is_counting, forest, functions, on_fork);
+        };
+        follower.follow(events, Some(models.of(thread)), thread.is_counting, forest, functions, on_fork)?;
+        models.after_batch(thread, events)
     }
 
     fn finish(&mut self, thread: &Stream, total: Option<u64>) -> Result<()> {
         let follower = self.followers.remove(&thread.id).expect("the thread has started");
         total.filter(|_| thread.is_counting).into_iter().for_each(|total| follower.finish(total, &mut self.forest));
         self.lost += follower.stack.lost;
-        Ok(())
+        self.models.iter_mut().try_for_each(|models| models.finish(thread, total))
     }
 }

@@ -2,9 +2,11 @@
 //! questions.
 
 mod functions;
+mod intricate;
 mod ring;
 
 pub use functions::{Functions, Nature};
+pub use intricate::{Accesses, Intricate, address_in};
 pub use ring::BATCH;
 
 use crate::attribute::Attribution;
@@ -26,6 +28,8 @@ pub struct Stream {
     pub id: u64,
     /// The thread whose stack it goes on from, or 0. That one's events up to the fork come before it starts.
     pub parent: u64,
+    /// Its process, running one program.
+    pub image: u64,
     pub pid: u64,
     pub tid: u64,
     /// Whether it is in scope.
@@ -132,11 +136,12 @@ impl<'a> Streams<'a> {
 
     fn take_in(&mut self, news: News, collector: &Collector, attribution: &mut Attribution) -> Result<()> {
         match news {
-            News::Opened { record: TraceOpened { trace, parent, tid, .. }, pid } => {
+            News::Opened { record: TraceOpened { trace, parent, image, tid }, pid } => {
                 let (journal, (code, has_enough_steps)) = (JournalId::ROOT, Default::default());
                 let stream = Stream {
                     id: trace.0,
                     parent: parent.0,
+                    image,
                     pid,
                     tid,
                     is_counting: true,
