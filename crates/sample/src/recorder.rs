@@ -4,6 +4,7 @@ use crate::Session;
 use crate::cli::Options;
 use crate::error::Error;
 use crate::feed::{CallStack, Frame, Message, ModuleId, Sample};
+use abacist_counters::{Linux, Processor};
 use abacist_launch::{Ending, grouped};
 use abacist_recording::{Builder, Code, FunctionId, Metric, ProcessId, Recording, Run, Schema, Site, ThreadId};
 use abacist_symbols::{Cataloguer, Module, ObjectKey, SourceText, Symbols};
@@ -44,6 +45,7 @@ impl Recorder {
             metrics.push(Metric { name: "waiting_samples".into(), ..metrics[0].clone() });
         }
         run.conditions.insert("clock".into(), if options.wall { "wall" } else { "cpu" }.into());
+        run.conditions.insert("cpu".into(), Processor::of(&Linux, 0).name);
         let (modules, functions, processes, threads, deferred, leaves, samples, incomplete) = Default::default();
         Self {
             metrics: metrics.len(),
