@@ -63,6 +63,9 @@ abacist diff: old → new
           +300   +6.25%     +6  x         app
           -100  -33.33%      0  b         app
 
+Notes:
+  - Without --repeatable, addresses, hash seeds and clocks can move a count.
+
 Passed: instructions changed by +200 (+2.00%), within the limit of 2%.
 ";
     assert_eq!(workspace.run("abacist diff old new --fail-above 2%"), text);

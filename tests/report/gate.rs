@@ -24,7 +24,7 @@ int main(void) { large(2350000); small(100000); }
 /// Builds `DIRECTORY/app`, and records it as `DIRECTORY.out`.
 fn record_build(workspace: &Workspace, directory: &str, build: &str) {
     workspace.run(&format!(
-        "mkdir {directory} && cd {directory} && {build} && env -i '{ABACIST}' profile -o ../{directory}.out ./app"
+        "mkdir {directory} && cd {directory} && {build} && abacist profile --repeatable -o ../{directory}.out ./app"
     ));
 }
 
@@ -46,7 +46,7 @@ fn the_recipe_fails_a_planted_regression_and_passes_a_rebuild() {
         (status(&workspace, "BASE=HEAD~ GITHUB_STEP_SUMMARY=summary sh recipe"), workspace.run("cat summary"))
     };
     let (exit, summary) = propose("// Nothing but a comment.");
-    assert!(exit == 0 && !summary.contains("| `bench` |") && !summary.contains("comparable"), "{summary}");
+    assert!(exit == 0 && summary.contains("No function changed") && !summary.contains("comparable"), "{summary}");
     let (exit, summary) = propose("#define PLANTED");
     let first_row = summary.lines().find(|line| line.starts_with("| `")).unwrap_or_default();
     assert!(exit == 1 && first_row.starts_with("| `small` | `bench` | 200,002 → 300,002 (+100,000) |"), "{summary}");
@@ -59,10 +59,10 @@ fn stripped_functions_are_followed_when_they_move() {
     for (directory, flags) in [("one", ""), ("two", "-DPADDING"), ("bad", "-DPADDING -DPLANTED")] {
         record_build(&workspace, directory, &format!("cc -O1 {flags} ../app.c -o named && strip named -o app"));
     }
-    assert_eq!(changes(&workspace.json("abacist diff one.out two.out --object app --json -")), []);
+    assert_eq!(changes(&workspace.json("abacist diff one.out two.out --json -")), []);
     let address = workspace.run("nm bad/named | sed -n 's/^0*\\(.*\\) T small$/\\1/p'");
     let expected = format!("app+0x{}", address.trim());
-    assert_eq!(changes(&workspace.json("abacist diff one.out bad.out --object app --json -")), [(&*expected, 100_000)]);
+    assert_eq!(changes(&workspace.json("abacist diff one.out bad.out --json -")), [(&*expected, 100_000)]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_rust_rebuild_with_other_hashes_in_another_directory_is_an_empty_diff() {
         workspace.run(&format!("nm {directory}/app | grep -o '_[RZ].*3app3sum.*'"))
     });
     assert_ne!(symbols[0], symbols[1]);
-    let diff = workspace.json("abacist diff one.out two.out --object app --fail-above 0 --json -");
+    let diff = workspace.json("abacist diff one.out two.out --fail-above 0 --json -");
     assert_eq!((changes(&diff), &diff["comparable"]), (vec![], &json!(true)));
 }
 

@@ -136,6 +136,11 @@ impl<'a> Comparison<'a> {
         if self.shown_metric().kind == Kind::Sampled {
             notes.push("Sampled figures move from run to run, even if the program has not changed.".into());
         }
+        let mut runs = self.recordings.iter().flat_map(|recording| &recording.runs);
+        let may_move = runs.any(|run| !run.conditions.contains_key("repeatable"));
+        if may_move && self.shown_metric().kind != Kind::Sampled && self.rows.iter().any(Row::has_changed) {
+            notes.push("Without --repeatable, addresses, hash seeds and clocks can move a count.".into());
+        }
         let held = self.recordings.iter().flat_map(|recording| &recording.schema.metrics);
         let mut left_out: Vec<&str> =
             held.map(|metric| &*metric.name).filter(|name| self.find(name).is_err()).collect();
