@@ -15,7 +15,8 @@ const PYTHON: &str =
 const QUERY: &str = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 500) \
                      select i, datetime('now') from n order by random() limit 5";
 /// Self-checking programs for what the engine then does in the kernel's place.
-const TRANSPARENT: [&str; 13] = [
+const TRANSPARENT: &[&str] = &[
+    "repeatable/real_clock.c",
     "repeatable/waits.c",
     "repeatable/own_id.c",
     "repeatable/leak_check.c",
@@ -44,7 +45,7 @@ pub fn trials() -> Vec<Trial> {
         runs_name_what_moved_and_why,
         runs_read_the_same_input,
     ];
-    for program in TRANSPARENT.map(Program::at).iter().flat_map(Program::variants) {
+    for program in TRANSPARENT.iter().flat_map(|path| Program::at(path).variants()) {
         trials.push(program.trial("repeatable", |p| passes_its_checks(p, Mode::DEFAULT)));
     }
     let worker = Program::at("repeatable/work_takes_time.S");

@@ -116,6 +116,10 @@ fn answer(call: &Call, path: Option<&core::ffi::CStr>, usual: Usual) -> Outcome 
         k::__NR_gettimeofday => clock::get_time_of_day(call),
         k::__NR_time => clock::get_seconds(call),
         k::__NR_times => clock::get_ticks(call),
+        // A privileged program would set the machine's clock to the virtual time.
+        k::__NR_clock_settime | k::__NR_settimeofday | k::__NR_adjtimex | k::__NR_clock_adjtime => {
+            Err(Errno::EPERM.into())
+        }
         k::__NR_getrusage => clock::get_usage(call, usual),
         k::__NR_alarm | k::__NR_setitimer | k::__NR_timer_settime | k::__NR_timerfd_settime => alarms::set(call, usual),
         k::__NR_timer_delete | k::__NR_close => usual(call).inspect(|_| alarms::cancel(call)),
