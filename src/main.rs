@@ -36,12 +36,13 @@ const COMMANDS: &[Command] = &[
     ("diff", "Show what changed between two recordings, and fail past a threshold", abacist_diff::run),
     ("gprof", "gprof's tables, from gmon.out files or recordings, with its flags", abacist_gprof::run),
     ("sde", "Intel SDE's analysis tools, with its knobs and files", abacist_sde::run),
+    ("valgrind", "Callgrind's and Cachegrind's files, with Valgrind's flags", abacist_valgrind::run),
     ("completions", "Print a shell's completion script for abacist", describe::completions),
     ("manual", "Write a man page for abacist, and one for each command", describe::manual),
 ];
 
 /// The commands that stand in for another tool, and so answer to a link of their name.
-const ANSWER_TO_LINKS: &[&str] = &["time", "gprof", "sde"];
+const ANSWER_TO_LINKS: &[&str] = &["time", "gprof", "sde", "valgrind"];
 
 fn main() -> ExitCode {
     let status = dispatch(std::env::args_os().collect()).unwrap_or_else(Failure::report);

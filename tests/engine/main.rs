@@ -26,6 +26,7 @@ mod trace;
 mod transitions;
 mod transparency;
 mod unfollowed;
+mod valgrind;
 mod watched;
 
 use libtest_mimic::Arguments;
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,
+        valgrind::trials,
         lifetime::trials,
         job_control::trials,
         sandbox::trials,

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use abacist_meter::clock::nanoseconds;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use std::{mem, ptr};
 
 /// 0 if the kernel has no such clock.
@@ -59,23 +60,15 @@ fn microseconds(time: libc::timeval) -> u64 {
 
 /// The CPUs that this thread may run on, starting with the one that it is on.
 pub fn allowed_cpus() -> Vec<usize> {
-    // SAFETY: the set holds only integers, the call is told its size, and each CPU asked about is within it.
-    unsafe {
-        let mut set: libc::cpu_set_t = mem::zeroed();
-        libc::sched_getaffinity(0, size_of_val(&set), &mut set);
-        let mut cpus: Vec<usize> = (0..8 * size_of_val(&set)).filter(|&cpu| libc::CPU_ISSET(cpu, &set)).collect();
-        let current = libc::sched_getcpu() as usize;
-        cpus.sort_by_key(|&cpu| cpu != current);
-        cpus
-    }
+    let (allowed, current) = (sched_getaffinity(None).unwrap_or_default(), sched_getcpu());
+    let mut cpus: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
+    cpus.sort_by_key(|&cpu| cpu != current);
+    cpus
 }
 
 /// Keeps this thread on one of [`allowed_cpus`], and says whether it could.
 pub fn pin(cpu: usize) -> bool {
-    // SAFETY: as for `allowed_cpus`.
-    unsafe {
-        let mut set: libc::cpu_set_t = mem::zeroed();
-        libc::CPU_SET(cpu, &mut set);
-        libc::sched_setaffinity(0, size_of_val(&set), &set) == 0
-    }
+    let mut only = CpuSet::new();
+    only.set(cpu);
+    sched_setaffinity(None, &only).is_ok()
 }

@@ -31,8 +31,7 @@ enum Target {
 impl Output {
     /// `pattern` is `-` or a file name, which may hold `%p`, `%q{VAR}` and `%%`.
     pub fn prepare(pattern: &OsStr) -> Result<Self> {
-        let name = expand(pattern.as_bytes(), std::process::id(), |variable| std::env::var_os(variable))
-            .map_err(|problem| Error::BadFileName { pattern: pattern.into(), problem })?;
+        let name = Self::expand(pattern, std::process::id().into())?;
         let target = if pattern == "-" { standard_output() } else { Target::open(&name) };
         Self::of(name, target)
     }
@@ -40,6 +39,12 @@ impl Output {
     /// Writes to standard output.
     pub fn print(bytes: &[u8]) -> Result<()> {
         Self::prepare("-".as_ref())?.write(|out| out.write_all(bytes))
+    }
+
+    /// The file name that a pattern gives for a process.
+    pub fn expand(pattern: &OsStr, pid: u64) -> Result<PathBuf> {
+        expand(pattern.as_bytes(), pid, |variable| std::env::var_os(variable))
+            .map_err(|problem| Error::BadFileName { pattern: pattern.into(), problem })
     }
 
     /// A file whose name is taken literally.
@@ -179,7 +184,7 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
 
 fn expand(
     mut pattern: &[u8],
-    pid: u32,
+    pid: u64,
     lookup: impl Fn(&OsStr) -> Option<OsString>,
 ) -> std::result::Result<PathBuf, String> {
     let mut name = Vec::new();

@@ -86,6 +86,8 @@ impl What {
     pub const FAULT: Self = Self(23);
     /// A window of a footprint begins at this time, in the unit of the run's [`Windows`].
     pub const WINDOW: Self = Self(24);
+    /// The modelled caches are empty again.
+    pub const EMPTIED: Self = Self(25);
 
     /// The address of a plain access. `bytes` is a power of two, up to a line.
     pub fn access(bytes: u16, is_store: bool) -> Self {

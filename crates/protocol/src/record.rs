@@ -86,6 +86,10 @@ records! {
         image: u64,
         thread: u64,
         tid: u64,
+        /// The id that the counts go under: the thread's own, until a [`ClientRequest`] ends a part.
+        account: u64,
+        /// How many parts of the address space have ended.
+        part: u64,
     }
     /// The slab's thread has ended. Slabs that are never closed end with their journal.
     3 => SlabClosed {
@@ -180,6 +184,14 @@ records! {
         backing: Backing,
         from: GuestAddress,
     }
+    /// One of Valgrind's requests that the supervisor carries out. The tail is a dump's label, or the text to print.
+    40 => ClientRequest {
+        image: u64,
+        thread: u64,
+        /// The part that it was made in, and that a dump or a zeroing ends.
+        part: u64,
+        kind: u64,
+    }
     /// A thread of this address space has come into scope for the first time.
     18 => ScopeEntered {
         pid: u64,
@@ -206,6 +218,12 @@ impl TallyKind {
     pub const EXECUTIONS: Self = Self(2);
     /// The times that it raised SIGILL. The span may hold more instructions after it.
     pub const ILLEGAL: Self = Self(3);
+}
+
+impl ClientRequest {
+    pub const DUMP: u64 = 0;
+    pub const ZERO: u64 = 1;
+    pub const PRINT: u64 = 2;
 }
 
 impl Module {
@@ -265,4 +283,6 @@ impl Obstacle {
     pub const TRACED: Self = Self(7);
     /// The process has too few free descriptors to hand itself to a new engine, or may not execute one.
     pub const NO_HANDOFF: Self = Self(8);
+    /// The run [ends at an exec](crate::store::ScopeRules::ends_at_exec).
+    pub const UNWANTED: Self = Self(9);
 }

@@ -184,6 +184,9 @@ impl Watches {
         writes && (!reads || self.has(Self::CHANGES_ARE_WRITES))
     }
 }
+/// The first of each tool's client requests. A request's upper 16 bits name its tool.
+pub const CALLGRIND_REQUESTS: u32 = 0x4354_0000;
+pub const CACHEGRIND_REQUESTS: u32 = 0x4347_0000;
 
 /// When a thread is *in scope*, which users call being inside a region: while it is switched on and collects. Marks
 /// switch it, and being inside a named function flips collection. The fields of one byte are 0 or 1.
@@ -204,6 +207,10 @@ pub struct ScopeRules {
     /// Client requests are answered and counted as Valgrind does it, a named function inside another flips collection
     /// again, and new threads and programs start as the first did.
     pub as_valgrind: u8,
+    /// [`CALLGRIND_REQUESTS`], [`CACHEGRIND_REQUESTS`] or 0.
+    pub ignored_requests: u32,
+    /// If not zero, a program that a process executes runs natively.
+    pub ends_at_exec: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]

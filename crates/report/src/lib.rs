@@ -23,6 +23,6 @@ pub use arch::Syntax;
 pub use command::{DEFAULT_RECORDING, load, prepare_output, report};
 pub use destinations::{Destinations, RecordingOptions, SourceOption};
 pub use error::{Error, Result};
-pub use export::{FlameGraph, Frame, escape_markup};
+pub use export::{FlameGraph, Frame, callgrind as valgrind, escape_markup};
 pub use format::{Format, Layout, Rendered, render};
 pub use models::MODEL_METRICS;

@@ -11,6 +11,8 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser};
 use std::ffi::OsString;
 
+pub const DEFAULT_MAX_CONTEXTS: usize = 500_000;
+
 pub const EPILOGUE: &str = "\
 Threads and child processes are followed and summed. The report goes to
 standard error when PROGRAM ends.
@@ -59,7 +61,7 @@ pub struct ProfileOptions {
     pub recording: RecordingOptions,
 
     /// Beyond about N calling contexts, merge the cheapest
-    #[arg(long, value_name = "N", default_value_t = 500_000)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_CONTEXTS)]
     pub max_contexts: usize,
 
     #[command(flatten)]

@@ -57,7 +57,11 @@ impl Scribe {
     }
 
     pub fn thread(&self, journal: u64, image: u64, thread: u64, slab: u64) {
-        self.append(journal, SlabOpened { slab: SlabId(slab), image, thread, tid: thread }, &[]);
+        self.append(
+            journal,
+            SlabOpened { slab: SlabId(slab), image, thread, tid: thread, account: thread, part: 0 },
+            &[],
+        );
     }
 
     /// Defines module 1.

@@ -4,6 +4,7 @@
 //! `report` and `record`. `execute` runs the program for every command, and `streams` hands its threads' events to
 //! those that need more than counts. All unsafe code is in `os`, and all that is particular to x86-64 in `arch`.
 
+mod apart;
 mod arch;
 mod attribute;
 mod cli;
@@ -32,8 +33,11 @@ mod streams;
 pub mod trace;
 pub mod transitions;
 
-pub use collect::Totals;
+pub use apart::{Apart, record_apart};
+pub use cli::EngineOptions;
+pub use collect::{History, Totals};
 pub use count::Counted;
+pub use models::{Geometry, ModelOptions};
 pub use scope::ScopeOptions;
 
 use abacist_launch::{Failure, Outcome, parse};

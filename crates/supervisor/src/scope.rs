@@ -3,6 +3,7 @@
 use crate::collect::Run;
 use crate::error::{Error, Result};
 use crate::streams::Functions;
+use abacist_protocol::record::Obstacle;
 use abacist_protocol::store::{ScopeRules, Watches};
 
 const START_MARK: u32 = 0x111;
@@ -52,6 +53,8 @@ impl ScopeOptions {
     /// Makes the run say what it covers. To have covered nothing is an error, except under Valgrind's rules.
     pub(crate) fn conclude(&self, run: &mut Run, functions: &Functions) -> Result<()> {
         if self.watches() == Watches::NONE || self.rules().as_valgrind != 0 {
+            run.notes.extend(functions.unmatched_pattern().map(|pattern| format!("No function is named {pattern}.")));
+            run.unfollowed.retain(|program| program.reason != Obstacle::UNWANTED);
             return Ok(());
         }
         if let Some(pattern) = functions.unmatched_pattern() {

@@ -1,6 +1,6 @@
 //! The formats of other tools.
 
-mod callgrind;
+pub mod callgrind;
 mod dot;
 mod firefox;
 mod flamegraph;

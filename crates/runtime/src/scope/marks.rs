@@ -1,20 +1,11 @@
-//! SSC marks and Valgrind's client requests.
+//! Notices SSC marks and Valgrind's client requests, and heeds the marks.
 
 use super::Scope;
 use crate::os::guest;
 use crate::os::switch::Context;
 use crate::space::{self, Space};
 use crate::thread::Thread;
-use abacist_protocol::GuestAddress;
 use abacist_x86::scope::{Mark, REQUEST_PREAMBLE};
-use abacist_x86::slots::Gpr;
-
-const RUNNING_ON_VALGRIND: u64 = 0x1001;
-const CALLGRIND: u64 = 0x4354_0000;
-const CACHEGRIND: u64 = 0x4347_0000;
-const TOGGLE_COLLECT: u64 = CALLGRIND + 2;
-const START: [u64; 2] = [CALLGRIND + 4, CACHEGRIND];
-const STOP: [u64; 2] = [CALLGRIND + 5, CACHEGRIND + 1];
 
 /// For a thread that has just run the last instruction of what may be a mark.
 pub fn heed_mark(thread: &Thread, context: &mut Context) {
@@ -25,7 +16,7 @@ pub fn heed_mark(thread: &Thread, context: &mut Context) {
         let (mut space, mut scope) = (space::lock(), thread.scope.borrow_mut());
         match mark {
             Mark::Ssc(id) => scope.meet_ssc_mark(id, &mut space),
-            Mark::ClientRequest if scope.rules.heeds_client_requests != 0 => scope.answer(context, &mut space),
+            Mark::ClientRequest if scope.rules.heeds_client_requests != 0 => scope.answer(thread, context, &mut space),
             Mark::ClientRequest => {}
         }
         if scope.rules.as_valgrind != 0 && mark == Mark::ClientRequest {
@@ -38,7 +29,7 @@ pub fn heed_mark(thread: &Thread, context: &mut Context) {
 }
 
 impl Scope {
-    fn switch(&mut self, is_on: bool, reaches_all_threads: bool, space: &mut Space) {
+    pub(super) fn switch(&mut self, is_on: bool, reaches_all_threads: bool, space: &mut Space) {
         self.is_switched_on = is_on;
         if reaches_all_threads {
             space.scopes.broadcast = (space.scopes.broadcast.0 + 1, is_on);
@@ -55,18 +46,6 @@ impl Scope {
             if !core::mem::replace(&mut self.has_met[usize::from(is_on)], rules.marks_act_once != 0) {
                 self.switch(is_on, rules.marks_reach_all_threads != 0, space);
             }
-        }
-    }
-
-    fn answer(&mut self, context: &mut Context, space: &mut Space) {
-        let as_valgrind = self.rules.as_valgrind != 0;
-        match guest::read::<u64>(GuestAddress(context[Gpr::RAX])) {
-            Ok(RUNNING_ON_VALGRIND) if as_valgrind => context[Gpr::RDX] = 1,
-            Ok(TOGGLE_COLLECT) if as_valgrind => self.collects = !self.collects,
-            Ok(TOGGLE_COLLECT) => self.switch(!self.is_switched_on, self.rules.marks_reach_all_threads != 0, space),
-            Ok(request) if START.contains(&request) => self.switch(true, true, space),
-            Ok(request) if STOP.contains(&request) => self.switch(false, true, space),
-            _ => {}
         }
     }
 }

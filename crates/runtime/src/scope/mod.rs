@@ -1,6 +1,8 @@
 //! Decides when a thread counts, by the run's [`ScopeRules`]. Out of scope it runs the same code on idle counters.
 
 mod marks;
+mod printf;
+mod requests;
 
 pub use marks::heed_mark;
 
@@ -34,6 +36,7 @@ pub struct Scope {
     collects: bool,
     activations: Vec<Activation>,
     broadcasts_seen: u64,
+    cold_starts_seen: u64,
     /// Whether it has met the stop mark, and the start mark.
     has_met: [bool; 2],
 }
@@ -44,6 +47,10 @@ pub struct Scopes {
     /// How often all threads were switched, and to what last.
     broadcast: (u64, bool),
     was_entered: bool,
+    /// How often a request has emptied the modelled caches.
+    cold_starts: u64,
+    /// How many requests have ended a part. Each part's counts are kept apart.
+    pub part: u64,
 }
 
 /// What a new stack or program keeps of its parent's standing. The default is that of a run's first thread.
@@ -63,8 +70,13 @@ impl Scope {
             collects: rules.starts_not_collecting == 0,
             activations: (legacy.is_inside_function != 0).then_some(endless).into_iter().collect(),
             broadcasts_seen: 0,
+            cold_starts_seen: 0,
             has_met: [false; 2],
         }
+    }
+
+    pub fn ends_at_exec(&self) -> bool {
+        self.rules.ends_at_exec != 0
     }
 
     pub fn legacy(&self) -> Legacy {
@@ -112,7 +124,11 @@ pub fn catch_up(thread: &Thread, space: &mut Space, stack_pointer: u64) {
     if scope.broadcasts_seen != space.scopes.broadcast.0 {
         (scope.broadcasts_seen, scope.is_switched_on) = space.scopes.broadcast;
     }
+    if core::mem::replace(&mut scope.cold_starts_seen, space.scopes.cold_starts) != space.scopes.cold_starts {
+        crate::trace::memory::empty_caches(thread);
+    }
     drop(scope);
+    space.join_current_part(thread);
     put_into_effect(thread, space, false);
 }
 

@@ -25,6 +25,8 @@ pub struct Account {
     id: Cell<u64>,
     /// With the generation that it belongs to.
     slab: Cell<Option<(SlabId, u64)>>,
+    /// The part that it counts in, and its first slab there, which names the counts of any part but the first.
+    part: Cell<(u64, Option<SlabId>)>,
     is_visitor: Cell<bool>,
     pub(super) releases_seen: Cell<u64>,
 }
@@ -42,6 +44,7 @@ impl Account {
     pub fn start_afresh(&self) {
         self.id.set(0);
         self.slab.set(None);
+        self.part.take();
     }
 }
 
@@ -150,21 +153,37 @@ impl Space {
         }
         account.slab.set(Some((slab, self.generation)));
         transitions::keep_up(thread, self.generation);
+        let (part, first) = account.part.get();
+        account.part.set((part, first.or(Some(slab))));
+        let id = if part == 0 { account.id() } else { first.unwrap_or(slab).0 };
         journal.look_for_supervisor(thread.store());
         journal.show(&thread.block.counters, thread.store(), slab.offset());
         let image = thread.process.image.load(Relaxed);
-        journal.append(SlabOpened { slab, image, thread: account.id(), tid: sys::thread_id() }, &[]);
+        journal.append(SlabOpened { slab, image, thread: account.id(), tid: sys::thread_id(), account: id, part }, &[]);
         drop(journal);
         Trace::of(thread).into_iter().for_each(|trace| trace.write(0, Tag::plain(Kind::NewCode)));
+    }
+
+    /// For a thread outside the cache, whose part may have ended.
+    pub fn join_current_part(&self, thread: &Thread) {
+        if thread.account.part.get().0 != self.scopes.part {
+            self.close_slab(thread);
+            thread.account.slab.set(None);
+            thread.account.part.set((self.scopes.part, None));
+        }
+    }
+
+    fn close_slab(&self, thread: &Thread) {
+        if let Some(slab) = self.current_slab(thread) {
+            journal::lock().append(SlabClosed { slab }, &[]);
+        }
     }
 
     /// For a thread that will not count again.
     pub fn close_account(&mut self, thread: &Thread) {
         // One that was killed in the cache leaves its slab marked as running.
         self.visitors -= usize::from(thread.account.is_visitor.get());
-        if let Some(slab) = self.current_slab(thread) {
-            journal::lock().append(SlabClosed { slab }, &[]);
-        }
+        self.close_slab(thread);
         Trace::of(thread).into_iter().for_each(Trace::close);
         self.unpin(thread);
         self.reserved.remove_thread(thread.block.range());

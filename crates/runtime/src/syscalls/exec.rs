@@ -46,6 +46,7 @@ pub fn exec(call: &Call) -> Outcome {
 
     let prepared = match thread.process.asked_to_be_traced.load(Relaxed) {
         true => Err(Obstacle::TRACED),
+        false if thread.scope.borrow().ends_at_exec() => Err(Obstacle::UNWANTED),
         false if !is_read => Err(Obstacle::NO_HANDOFF),
         false => match prepare(&general, &target, id) {
             Err(Refusal { reason: Obstacle::ERRNO, errno: errno @ (Errno::ENOENT | Errno::ENOTDIR), .. }) => {

@@ -42,6 +42,14 @@ pub fn scope_switched(thread: &Thread) {
     }
 }
 
+/// Valgrind's models see nothing while instrumentation is off, and so start cold.
+pub fn empty_caches(thread: &Thread) {
+    if let Some(trace) = Trace::watching(thread, Watches::CACHES) {
+        empty(thread.block.filter(thread.block.is_idle()));
+        write(trace, What::EMPTIED, 0);
+    }
+}
+
 /// A signal has stopped the thread before or within an instruction.
 pub fn cut_short(thread: &Thread, rcx: u64, fault: Option<u64>) {
     if let Some(trace) = Trace::watching(thread, Watches::ACCESSES) {

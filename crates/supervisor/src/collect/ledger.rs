@@ -1,12 +1,13 @@
 //! Who ran, and what became of them: all that outlasts a journal, apart from its blocks.
 
+use super::history::{History, Stretch};
 use super::run::{Process, Refused, Run, Thread, Totals, Unfollowed, non_negative};
 use super::{Counts, path_from};
 use crate::arch::Cost;
 use crate::error::{Error, Result};
-use abacist_protocol::record::{self, Image, SlabOpened};
+use abacist_protocol::record::{self, ClientRequest, Image, SlabOpened};
 use abacist_protocol::store::JournalId;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -59,6 +60,7 @@ impl Sum {
 
 struct ThreadAccount {
     tid: u64,
+    stretch: Stretch,
     sum: Sum,
 }
 
@@ -67,10 +69,14 @@ struct ThreadAccount {
 pub struct Ledger {
     sum: Sum,
     images: BTreeMap<u64, Process>,
+    histories: BTreeMap<u64, History>,
+    /// By process id.
+    latest_images: HashMap<u64, u64>,
     commands: HashSet<Rc<[u8]>>,
     threads: BTreeMap<ThreadKey, ThreadAccount>,
     threads_cut_short: u64,
-    unfollowed: BTreeMap<u64, Unfollowed>,
+    /// Each with the image that it replaced.
+    unfollowed: BTreeMap<u64, (Unfollowed, Option<u64>)>,
     refusals: Vec<Refused>,
     fatalities: Vec<(u64, String)>,
     notes: BTreeSet<String>,
@@ -92,6 +98,16 @@ impl Ledger {
             command
         };
         let forked = image.forked_from != 0;
+        let earlier = self.latest_images.insert(image.pid, image.id).and_then(|id| self.histories.get_mut(&id));
+        let parent_pid = match earlier {
+            _ if forked => Some(self.images[&image.forked_from].pid),
+            Some(replaced) => {
+                replaced.was_replaced = true;
+                replaced.parent_pid
+            }
+            None => None,
+        };
+        self.histories.insert(image.id, History { parent_pid, forked, ..History::default() });
         let process = Process { pid: image.pid, command, forked, instructions: 0, still_running: false };
         match self.images.insert(image.id, process) {
             None => Ok(()),
@@ -103,8 +119,9 @@ impl Ledger {
         if !self.images.contains_key(&slab.image) {
             return Err(Error::Damaged("a thread has no process"));
         }
-        let key = ThreadKey { image: slab.image, thread: slab.thread };
-        self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, sum: Sum::default() });
+        let key = ThreadKey { image: slab.image, thread: slab.account };
+        let stretch = Stretch { thread: slab.thread, part: slab.part };
+        self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, stretch, sum: Sum::default() });
         Ok(key)
     }
 
@@ -127,7 +144,14 @@ impl Ledger {
     }
 
     pub fn add_unfollowed(&mut self, record: record::Unfollowed, path: &[u8]) {
-        self.unfollowed.insert(record.journal.0, Unfollowed { path: path_from(path), reason: record.reason });
+        let program = Unfollowed { path: path_from(path), reason: record.reason };
+        self.unfollowed.insert(record.journal.0, (program, self.latest_images.get(&record.pid).copied()));
+    }
+
+    pub fn add_request(&mut self, request: ClientRequest, text: &[u8]) -> Result<()> {
+        let history = self.histories.get_mut(&request.image).ok_or(Error::Damaged("a request has no process"))?;
+        history.requests.push((request, String::from_utf8_lossy(text).into()));
+        Ok(())
     }
 
     /// Returns whether there was one.
@@ -147,10 +171,16 @@ impl Ledger {
         self.notes.insert(String::from_utf8_lossy(text).trim_end().into());
     }
 
-    pub fn close(self) -> Result<Run> {
+    pub fn close(mut self) -> Result<Run> {
         let totals = self.sum.totals()?;
         let mut threads = Vec::with_capacity(self.threads.len());
         let mut processes = Vec::with_capacity(self.images.len());
+        for (key, account) in &self.threads {
+            self.histories.entry(key.image).and_modify(|history| history.stretches.push(account.stretch));
+        }
+        for replaced in self.unfollowed.values().filter_map(|(_, replaced)| *replaced) {
+            self.histories.entry(replaced).and_modify(|history| history.was_replaced = true);
+        }
         let mut accounts = self.threads.into_iter().peekable();
         for (image, mut process) in self.images {
             while let Some((key, account)) = accounts.next_if(|(key, _)| key.image == image) {
@@ -164,8 +194,9 @@ impl Ledger {
             totals: (!processes.is_empty()).then_some(totals),
             processes,
             threads,
+            histories: self.histories.into_values().collect(),
             threads_cut_short: self.threads_cut_short,
-            unfollowed: self.unfollowed.into_values().collect(),
+            unfollowed: self.unfollowed.into_values().map(|(program, _)| program).collect(),
             refusals: self.refusals,
             fatalities: self.fatalities,
             notes: self.notes,

@@ -6,6 +6,7 @@
 mod blocks;
 mod code_table;
 mod counts;
+mod history;
 mod journal;
 mod ledger;
 mod mappings;
@@ -17,6 +18,7 @@ mod tests;
 pub use blocks::{Block, Blocks, Counted, MOST_JIT_BLOCKS, ModuleId};
 pub use code_table::CodeTable;
 pub use counts::{Counts, TALLY_NAMES};
+pub use history::History;
 pub use ledger::Sum;
 pub use mappings::{Mappings, Version};
 #[cfg(test)]
@@ -58,6 +60,7 @@ pub enum News {
     /// The table that holds from the trace's next `NewCode` event on.
     NewCode {
         trace: SlabId,
+        account: u64,
         journal: JournalId,
         code: Rc<RefCell<CodeTable>>,
     },
@@ -237,6 +240,7 @@ impl Collector {
                 let trace = journal.traces.get(&SlabId(opened.thread));
                 self.news.extend(trace.map(|&trace| News::NewCode {
                     trace,
+                    account: opened.account,
                     journal: parent,
                     code: Rc::clone(&journal.code),
                 }));
@@ -251,7 +255,14 @@ impl Collector {
                     return Err(Error::Damaged("a trace has an impossible id"));
                 }
                 let TraceOpened { trace, image, tid, .. } = record;
-                self.ledger.open_thread(SlabOpened { slab: trace, image, thread: trace.0, tid })?;
+                self.ledger.open_thread(SlabOpened {
+                    slab: trace,
+                    image,
+                    thread: trace.0,
+                    tid,
+                    account: trace.0,
+                    part: 0,
+                })?;
                 self.news.push(News::Opened { record, pid: self.ledger.pid(image) });
             }
             Record::TraceClosed(closed) => self.news.extend(journal.traces.take(&closed.trace).map(News::Closed)),
@@ -283,6 +294,7 @@ impl Collector {
             Record::Unfollowed(unfollowed) => self.ledger.add_unfollowed(unfollowed, tail),
             Record::Refused(refused) => self.ledger.add_refusal(refused, tail),
             Record::Fatal(fatal) => self.ledger.add_fatality(fatal.pid, tail),
+            Record::ClientRequest(request) => self.ledger.add_request(request, tail)?,
             Record::ScopeEntered(_) => self.ledger.entered_scope = true,
             Record::Note(_) => self.ledger.add_note(tail),
         }

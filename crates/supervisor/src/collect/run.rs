@@ -1,5 +1,6 @@
 //! The outcome of collecting.
 
+use super::History;
 use crate::error::{Error, Result};
 use abacist_launch::Ending;
 use abacist_protocol::record::Obstacle;
@@ -16,6 +17,8 @@ pub struct Run {
     /// In the order that they began.
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
+    /// One for each process.
+    pub histories: Vec<History>,
     /// Killed from outside while running, so each may be off by one block.
     pub threads_cut_short: u64,
     pub unfollowed: Vec<Unfollowed>,

@@ -66,6 +66,7 @@ fn explain_obstacle(obstacle: Obstacle) -> (&'static str, &'static str) {
             "it gains privileges (setuid, setgid or file capabilities)",
             "count a copy that has none, as a user who needs none",
         ),
+        Obstacle::UNWANTED => ("an exec was not to be followed", "give --trace-children=yes"),
         Obstacle::TRACED => ("a debugger traces it", "run it outside the debugger"),
         Obstacle::NO_HANDOFF => (
             "its process could not start a new engine",

@@ -9,9 +9,9 @@ const MOST_LINES: u64 = 1 << 26;
 /// Written `BYTES,WAYS,LINE`, as Cachegrind has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
-    pub(super) bytes: u64,
-    pub(super) ways: u64,
-    pub(super) line: u64,
+    pub bytes: u64,
+    pub ways: u64,
+    pub line: u64,
 }
 
 impl Geometry {
@@ -57,6 +57,11 @@ pub struct Cache {
 }
 
 impl Cache {
+    #[cold]
+    pub fn empty(&mut self) {
+        self.lines = vec![0; self.lines.len()];
+    }
+
     pub fn new(geometry: Geometry) -> Self {
         let lines = vec![0; (geometry.bytes / geometry.line) as usize];
         Self { lines, ways: geometry.ways as usize, sets: geometry.sets(), line_bits: geometry.line.ilog2() }

@@ -8,7 +8,7 @@ mod record;
 #[cfg(test)]
 mod tests;
 
-use cache::Geometry;
+pub use cache::Geometry;
 pub use options::ModelOptions;
 
 use crate::collect::Counted;
@@ -105,7 +105,7 @@ impl<'a> Models<'a> {
 
     /// Sites mean something only in the code that the thread has now.
     fn settle(&mut self, thread: &Stream) -> Result<()> {
-        let (account, code) = (thread.id, thread.code.borrow());
+        let (account, code) = (thread.account, thread.code.borrow());
         for (site, costs) in std::mem::take(&mut self.of(thread).sites) {
             let place = match code.get(site.block())?.0 {
                 Counted::Block(index) => Some((index, site.index() as u8)),

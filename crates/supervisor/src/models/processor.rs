@@ -49,6 +49,9 @@ impl Processor {
         }
         match note.what() {
             What::FETCH => self.fetch(site, address_in(value), charge),
+            What::EMPTIED => {
+                [&mut self.instructions, &mut self.data, &mut self.last_level].into_iter().for_each(Cache::empty)
+            }
             What::BRANCH => {
                 if self.counts_hits {
                     charge(site, Cost::ConditionalBranches, 1);

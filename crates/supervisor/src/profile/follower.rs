@@ -4,12 +4,14 @@ use super::forest::Forest;
 use super::stack::{Frame, Landing, Stack};
 use crate::error::{Error, Result};
 use crate::models::{Cost, ThreadModels};
-use crate::streams::Functions;
+use crate::streams::{Functions, Stream};
 use abacist_protocol::memory::Note;
 use abacist_protocol::trace::{Event, FunctionNumber, Kind};
 
 pub struct Follower {
     pub stack: Stack,
+    /// Whose tree the stack is in.
+    pub account: u64,
     pid: u64,
     /// At the last event.
     total: u64,
@@ -31,8 +33,8 @@ fn landing(event: Event) -> Landing {
 }
 
 impl Follower {
-    pub fn new(stack: Stack, pid: u64) -> Self {
-        Self { stack, pid, total: 0, operand: 0, accesses: [0; 2] }
+    pub fn new(stack: Stack, thread: &Stream) -> Self {
+        Self { stack, account: thread.account, pid: thread.pid, total: 0, operand: 0, accesses: [0; 2] }
     }
 
     /// The forest must have room for a context per event. `on_fork` is given a child's trace, and its frames.

@@ -82,11 +82,26 @@ fn is_one_stack(frames: &[Frame]) -> bool {
 impl Stack {
     /// A child goes on from frames of another thread's.
     pub fn new(root: Node, inherited: &[Frame], forest: &mut Forest) -> Self {
-        let mut stack = Self { root, frames: Vec::new(), parked: BTreeMap::new(), lost: 0 };
-        for frame in inherited {
-            stack.frames.push(Frame { node: forest.child(stack.node(), frame.named), ..*frame });
-        }
+        let mut stack = Self { root, frames: inherited.into(), parked: BTreeMap::new(), lost: 0 };
+        stack.move_to(root, forest);
         stack
+    }
+
+    /// With those that are set aside.
+    pub fn all_frames(&self) -> usize {
+        self.frames.len() + self.parked.values().map(Vec::len).sum::<usize>()
+    }
+
+    /// Gives each frame its context in another tree, where no call is counted for it.
+    pub fn move_to(&mut self, root: Node, forest: &mut Forest) {
+        self.root = root;
+        for frames in std::iter::once(&mut self.frames).chain(self.parked.values_mut()) {
+            let mut parent = root;
+            for frame in frames {
+                frame.node = forest.child(parent, frame.named);
+                parent = frame.node;
+            }
+        }
     }
 
     pub fn visit_nodes(&mut self, visit: &mut dyn FnMut(&mut Node)) {

@@ -32,19 +32,37 @@ impl<'a> Traces<'a> {
             |visit: &mut dyn FnMut(&mut Node)| self.followers.values_mut().for_each(|own| own.stack.visit_nodes(visit));
         self.forest.make_room(contexts, in_use);
     }
+
+    /// Leaves room for so many frames below it.
+    fn new_root(&mut self, thread: &Stream, frames: usize) -> Node {
+        self.make_room(1 + frames);
+        self.thread_ids.push(thread.account);
+        self.forest.root(self.thread_ids.len() as u32 - 1)
+    }
+
+    /// A thread that has gone on into another part takes its stacks to a new tree.
+    fn follow_account(&mut self, thread: &Stream) {
+        let Some(moved) = self.followers.get(&thread.id).filter(|follower| follower.account != thread.account) else {
+            return;
+        };
+        let root = self.new_root(thread, moved.stack.all_frames());
+        if let Some(follower) = self.followers.get_mut(&thread.id) {
+            follower.account = thread.account;
+            follower.stack.move_to(root, &mut self.forest);
+        }
+    }
 }
 
 impl Reader for Traces<'_> {
     fn start(&mut self, thread: &Stream) {
         self.models.iter_mut().for_each(|models| models.start(thread));
         let frames = self.forks.remove(&thread.id).unwrap_or_default();
-        self.make_room(1 + frames.len());
-        let root = self.forest.root(self.thread_ids.len() as u32);
-        self.thread_ids.push(thread.id);
-        self.followers.insert(thread.id, Follower::new(Stack::new(root, &frames, &mut self.forest), thread.pid));
+        let root = self.new_root(thread, frames.len());
+        self.followers.insert(thread.id, Follower::new(Stack::new(root, &frames, &mut self.forest), thread));
     }
 
     fn read(&mut self, thread: &Stream, events: &[Event], knowledge: &mut Knowledge) -> Result<()> {
+        self.follow_account(thread);
         self.make_room(BATCH);
         let follower = self.followers.get_mut(&thread.id).expect("the thread has started");
         let on_fork = |child, frames: &[Frame]| drop(self.forks.insert(child, frames.into()));
@@ -59,6 +77,7 @@ impl Reader for Traces<'_> {
     }
 
     fn finish(&mut self, thread: &Stream, total: Option<u64>) -> Result<()> {
+        self.follow_account(thread);
         let follower = self.followers.remove(&thread.id).expect("the thread has started");
         total.filter(|_| thread.is_counting).into_iter().for_each(|total| follower.finish(total, &mut self.forest));
         self.lost += follower.stack.lost;

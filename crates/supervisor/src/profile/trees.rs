@@ -4,7 +4,7 @@ use super::Traces;
 use super::forest::Place;
 use crate::collect::Run;
 use crate::error::Result;
-use crate::models::Costs;
+use crate::models::{Costs, Models};
 use crate::record::Recorder;
 use crate::streams::Functions;
 use abacist_recording::ContextId;
@@ -13,18 +13,24 @@ use foldhash::HashMap;
 /// Holds what a thread counted after its trace was last read: it was killed within a block, or it still runs.
 const UNTRACED: &str = "[after the trace]";
 
-pub fn record_trees(traces: &Traces, functions: &mut Functions, run: &Run, recorder: &mut Recorder) -> Result<()> {
+pub fn record_trees(
+    traces: &Traces,
+    models: Option<&Models>,
+    functions: &mut Functions,
+    run: &Run,
+    recorder: &mut Recorder,
+) -> Result<()> {
     let ids = recorder.threads(run);
     let indices: HashMap<u64, usize> =
         run.threads.iter().enumerate().map(|(index, thread)| (thread.id, index)).collect();
     let fill_row = |row: &mut Vec<u64>, instructions, modelled: Option<&Costs>| {
         row.clear();
         row.push(instructions);
-        row.extend(traces.models.iter().zip(modelled).flat_map(|(models, costs)| models.figures(costs)));
+        row.extend(models.iter().zip(modelled).flat_map(|(models, costs)| models.figures(costs)));
     };
     let mut uncharged = vec![Vec::new(); run.threads.len()];
     for (row, thread) in uncharged.iter_mut().zip(&run.threads) {
-        fill_row(row, thread.totals.instructions, traces.models.as_ref().and_then(|models| models.total(thread.id)));
+        fill_row(row, thread.totals.instructions, models.and_then(|models| models.total(thread.id)));
     }
     let mut own = Vec::new();
     // By node: the thread's index, and the context unless it is the root.

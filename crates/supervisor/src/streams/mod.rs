@@ -24,8 +24,9 @@ use std::rc::Rc;
 
 /// A thread, as it stands before the events at hand.
 pub struct Stream {
-    /// Also the thread's id in the [`Run`](crate::collect::Run).
     pub id: u64,
+    /// Its id in the [`Run`](crate::collect::Run), which is the same until a request ends a part.
+    pub account: u64,
     /// The thread whose stack it goes on from, or 0. That one's events up to the fork come before it starts.
     pub parent: u64,
     /// Its process, running one program.
@@ -62,7 +63,7 @@ struct Open {
     ring: Ring,
     /// How far the ring was filled before the journals were last read.
     end: u64,
-    later_code: VecDeque<(JournalId, Rc<RefCell<CodeTable>>)>,
+    later_code: VecDeque<(u64, JournalId, Rc<RefCell<CodeTable>>)>,
     has_started: bool,
     is_closed: bool,
 }
@@ -140,6 +141,7 @@ impl<'a> Streams<'a> {
                 let (journal, (code, has_enough_steps)) = (JournalId::ROOT, Default::default());
                 let stream = Stream {
                     id: trace.0,
+                    account: trace.0,
                     parent: parent.0,
                     image,
                     pid,
@@ -154,9 +156,9 @@ impl<'a> Streams<'a> {
                     .insert(trace.0, Open { stream, ring, end: 0, later_code, has_started: false, is_closed: false });
             }
             News::Closed(id) => self.open.get_mut(&id.0).into_iter().for_each(|trace| trace.is_closed = true),
-            News::NewCode { trace, journal, code } => {
+            News::NewCode { trace, account, journal, code } => {
                 if let Some(trace) = self.open.get_mut(&trace.0) {
-                    trace.later_code.push_back((journal, code));
+                    trace.later_code.push_back((account, journal, code));
                 }
             }
             News::Question { trace, module } => {
@@ -182,7 +184,7 @@ impl<'a> Streams<'a> {
                 Some(Kind::Counting) => trace.stream.is_counting = last.value() != 0,
                 Some(Kind::NewCode) => {
                     let next = trace.later_code.pop_front().ok_or(Error::Damaged("a trace names no journal"))?;
-                    (trace.stream.journal, trace.stream.code) = next;
+                    (trace.stream.account, trace.stream.journal, trace.stream.code) = next;
                 }
                 _ => {}
             }
