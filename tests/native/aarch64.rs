@@ -39,8 +39,9 @@ fn commands_work_on_an_emulated_machine() {
     samples_find_the_hot_function(&machine);
     time_and_doctor_work(&machine);
     clocks_tells_coarse_from_fine(&machine);
-    for step in ["count", "exact", "program"] {
-        assert!(machine.ended(step, 125).stderr.contains("needs an x86-64 processor"), "{step}");
+    for command in ["count", "profile", "mix", "isa", "trace", "transitions", "sde", "stat", "verify"] {
+        let message = machine.ended(&format!("engine-{command}"), 125).stderr;
+        assert!(message.contains("needs an x86-64 processor"), "{command}: {message}");
     }
 }
 

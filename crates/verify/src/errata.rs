@@ -13,9 +13,13 @@ const METEOR_LAKE: &[u8] = &[0xaa, 0xac];
 const SIERRA_FOREST: &[u8] = &[0xaf];
 
 pub fn concerning(processor: &Processor, quantity: Quantity) -> Vec<&'static str> {
-    let intel = |lines: &[&[u8]]| matches!(processor.design, Design::Intel { family: 6, model } if lines.concat().contains(&model));
+    let intel = |lines: &[&[u8]]| match processor.design {
+        Design::Intel { family: 6, model } => lines.concat().contains(&model),
+        _ => false,
+    };
     let amd_from = |first| matches!(processor.design, Design::Amd { family, .. } if family >= first);
-    let arm = |maker, parts: &[u16]| matches!(processor.design, Design::Arm { implementer, part } if implementer == maker && parts.contains(&part));
+    let arm =
+        |maker, parts: &[u16]| parts.iter().any(|&part| processor.design == Design::Arm { implementer: maker, part });
     let is_x86 = matches!(processor.design, Design::Intel { .. } | Design::Amd { .. });
     let is_retired = matches!(quantity, Instructions | Branches);
     let is_memory = matches!(quantity, Loads | Stores);
@@ -36,7 +40,7 @@ pub fn concerning(processor: &Processor, quantity: Quantity) -> Vec<&'static str
         ),
         (
             intel(&[BRIDGES, HASWELL, BROADWELL]) && is_memory,
-            "From Sandy Bridge to Broadwell these events count micro-operations, so `rep` strings inflate them greatly.",
+            "From Sandy Bridge to Broadwell these events count micro-operations, so `rep` strings inflate them.",
         ),
         (
             intel(&[BRIDGES, HASWELL]) && is_memory,
@@ -44,11 +48,11 @@ pub fn concerning(processor: &Processor, quantity: Quantity) -> Vec<&'static str
         ),
         (
             intel(&[BRIDGES]) && quantity == Instructions,
-            "On Sandy and Ivy Bridge the programmable event counts an interrupt about twice; the fixed counter does not.",
+            "On Sandy and Ivy Bridge the programmable event counts an interrupt about twice.",
         ),
         (
             intel(&[BRIDGES]) && matches!(quantity, Float(_) | Flops),
-            "Sandy and Ivy Bridge count floating point when it is issued, not when it completes, and so count too much.",
+            "Sandy and Ivy Bridge count floating point when it is issued, and so count too much.",
         ),
         (
             intel(&[HASWELL, BROADWELL, SKYLAKE]) && quantity == Instructions,

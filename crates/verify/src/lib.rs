@@ -81,7 +81,7 @@ enum Error {
 
     #[error(
         "the engine has no count to compare '{0}' with\n\
-         help: name an event for instructions, branches, conditional branches, loads or stores, or leave out the program"
+         help: name an event for instructions, branches, loads or stores, or leave out the program"
     )]
     NoFigure(String),
 

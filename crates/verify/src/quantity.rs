@@ -128,8 +128,10 @@ const CLAIMS: &[(Quantity, &str, &str)] = &[
     (Calls, "br_inst_retired.near_call", ""),
     (Returns, "br_inst_retired.near_return ex_ret_near_ret br_return_retired", ""),
     (BranchMisses, "branch-misses", "br_misp_retired.all_branches ex_ret_brn_misp br_mis_pred br_mis_pred_retired"),
-    (Loads, "L1-dcache-loads mem_inst_retired.all_loads mem_uops_retired.all_loads ls_dispatch.ld_dispatch ld_retired", "ld_spec"),
-    (Stores, "L1-dcache-stores mem_inst_retired.all_stores mem_uops_retired.all_stores ls_dispatch.store_dispatch st_retired", "st_spec"),
+    (Loads, "L1-dcache-loads mem_inst_retired.all_loads mem_uops_retired.all_loads \
+        ls_dispatch.ld_dispatch ld_retired", "ld_spec"),
+    (Stores, "L1-dcache-stores mem_inst_retired.all_stores mem_uops_retired.all_stores \
+        ls_dispatch.store_dispatch st_retired", "st_spec"),
     (MemoryAccesses, "mem_access", "ls_dc_accesses l1d_cache"),
     (singles(1), "fp_arith_inst_retired.scalar_single", ""),
     (doubles(1), "fp_arith_inst_retired.scalar_double", ""),
@@ -141,7 +143,8 @@ const CLAIMS: &[(Quantity, &str, &str)] = &[
     (doubles(8), "fp_arith_inst_retired.512b_packed_double", ""),
     (Flops, "fp_ret_sse_avx_ops.all fp_fixed_ops_spec", ""),
     (FirstLevelMisses, "L1-dcache-load-misses", "l1d.replacement mem_load_retired.l1_miss l1d_cache_refill"),
-    (LastLevelMisses, "LLC-load-misses cache-misses", "longest_lat_cache.miss mem_load_retired.l3_miss ll_cache_miss_rd"),
+    (LastLevelMisses, "LLC-load-misses cache-misses",
+        "longest_lat_cache.miss mem_load_retired.l3_miss ll_cache_miss_rd"),
     (TlbMisses, "dTLB-load-misses", "dtlb_load_misses.walk_completed ls_l1_d_tlb_miss.all l1d_tlb_refill dtlb_walk"),
     (Cycles, "cycles", "cpu_clk_unhalted.thread cpu_clk_unhalted.thread_p ls_not_halted_cyc cpu_cycles"),
     (ReferenceCycles, "ref-cycles", "cpu_clk_unhalted.ref_tsc"),

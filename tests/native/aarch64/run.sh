@@ -19,6 +19,7 @@ step report report --format folded out/short.out
 step diff diff --json - --fail-above 50% out/short.out out/long.out
 step clocks clocks --json -
 step doctor doctor --json -
-step count count loop
-step exact stat --exact loop
-step program verify loop
+for command in count profile mix isa trace transitions sde 'stat --exact' verify; do
+    # shellcheck disable=SC2086 # One of them is two words.
+    step "engine-${command% *}" $command -- loop
+done

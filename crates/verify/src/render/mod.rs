@@ -95,7 +95,8 @@ pub fn json(report: &Report) -> Value {
             Some(Disturbance { interrupts: Interrupts::Counted(count), .. }) => Some(count),
             _ => None,
         };
-        json!({ "turns": run.turns, "count": run.count, "faults": run.disturbance.map(|it| it.faults), "interrupts": interrupts })
+        let faults = run.disturbance.map(|it| it.faults);
+        json!({ "turns": run.turns, "count": run.count, "faults": faults, "interrupts": interrupts })
     };
     let trial = |Trial { kernel, has_answer, judgement, .. }: &Trial| {
         json!({

@@ -69,7 +69,8 @@ fn section((index, finding): (usize, &Finding)) -> String {
     let (title, verdict, evidence) =
         (escape_markup(&finding.title()), badge(finding.verdict), prose(&finding.evidence));
     format!(
-        "<section id=\"event-{index}\"><h2><code>{title}</code> {verdict}</h2><p>{claim}Found: {evidence}.</p>{errata}{details}</section>\n"
+        "<section id=\"event-{index}\"><h2><code>{title}</code> {verdict}</h2>\
+         <p>{claim}Found: {evidence}.</p>{errata}{details}</section>\n"
     )
 }
 
