@@ -56,9 +56,11 @@ function workingSetPlot({ windows, window_instructions: length }, width) {
   ];
   const curves = USES.map((use) => {
     const steps = windows.map((window, index) => `V${y(bytes(window, use))}H${x(windows[index + 1]?.start ?? end)}`);
-    return svg("path", { class: `use-${use}`, d: `M${x(windows[0]?.start ?? 0)},${floor}${steps.join("")}${use === "touched" ? `V${floor}` : ""}` });
+    const outline = [`M${x(windows[0]?.start ?? 0)},${floor}`, ...steps, use === "touched" ? `V${floor}` : ""];
+    return svg("path", { class: `use-${use}`, d: outline.join("") });
   });
-  const plot = svg("svg", { width, height: PLOT.height, role: "img", "aria-label": "Working set over time" }, [...axes, ...curves]);
+  const attributes = { width, height: PLOT.height, role: "img", "aria-label": "Working set over time" };
+  const plot = svg("svg", attributes, [...axes, ...curves]);
   plot.addEventListener("mousemove", ({ offsetX }) => {
     const window = windows.findLast(({ start }) => x(start) <= offsetX);
     const sizes = window ? USES.map((use) => `${memorySize(bytes(window, use))} ${use}`) : [];
@@ -90,7 +92,7 @@ function extentTable(heading, rows) {
  * @param {Partial<typeof plotted>} choice
  */
 function plotChoice(label, choice) {
-  const isChosen = (choice.thread ?? plotted.thread) === plotted.thread && (choice.unit ?? plotted.unit) === plotted.unit;
+  const isChosen = choice.thread === plotted.thread || choice.unit === plotted.unit;
   const button = html("button", { "aria-pressed": isChosen }, [label]);
   button.addEventListener("click", () => {
     Object.assign(plotted, choice);
@@ -104,7 +106,8 @@ export function showFootprint() {
   const { mappings, working_sets: threads } = data.footprint;
   const pane = byId("footprint");
   const tiles = USES.filter(() => mappings.length > 0).map((use) => {
-    const [lines, pages] = ["lines", "pages"].map((unit) => mappings.reduce((sum, it) => sum + it[`${unit}_${use}`], 0));
+    const sum = (/** @type {string} */ unit) => mappings.reduce((total, it) => total + it[`${unit}_${use}`], 0);
+    const [lines, pages] = [sum("lines"), sum("pages")];
     const detail = `${use}: ${grouped(lines)} lines in ${grouped(pages)} pages`;
     return html("div", {}, [html("b", {}, [memorySize(lines * UNIT_BYTES.lines)]), html("small", {}, [detail])]);
   });
@@ -112,8 +115,9 @@ export function showFootprint() {
   const parts = [html("div", { class: "tiles" }, tiles)];
   const thread = threads[plotted.thread];
   if (thread) {
+    const length = grouped(thread.window_instructions);
     const caption = html("figcaption", {}, [
-      html("span", {}, [`Working set of thread ${thread.tid}, in each ${grouped(thread.window_instructions)} instructions`]),
+      html("span", {}, [`Working set of thread ${thread.tid}, in each ${length} instructions`]),
       ...USES.map((use) => html("small", { class: `use-${use}` }, [use])),
       ...Object.keys(UNIT_BYTES).map((unit) => plotChoice(unit, { unit })),
     ]);
