@@ -187,15 +187,26 @@ impl Assembler {
         self.bytes(&ONE_LESS_UNLESS_ZERO);
     }
 
-    #[cold]
-    fn tally_lanes(&mut self, original: Original, source: u16, mask: Register) {
-        let (read, len) = read_mask(original.instruction, mask);
+    /// Before the instruction at `source`: `work` finds a bit for each lane of its mask in rax.
+    pub(crate) fn with_mask(
+        &mut self,
+        instruction: &Instruction,
+        source: u16,
+        mask: Register,
+        work: impl FnOnce(&mut Self),
+    ) {
+        let (read, len) = read_mask(instruction, mask);
         self.spill(Gpr::RAX);
         // It faults on a processor that lacks the instruction.
         self.mark(source, Stage::Before);
         self.bytes(&read[..len]);
-        self.store(slots::TALLIED, Gpr::RAX);
+        work(self);
         self.restore(Gpr::RAX);
+    }
+
+    #[cold]
+    fn tally_lanes(&mut self, original: Original, source: u16, mask: Register) {
+        self.with_mask(original.instruction, source, mask, |code| code.store(slots::TALLIED, Gpr::RAX));
         let first_point = self.region.points.len();
         self.copy(original);
         if original.instruction.is_vsib() {

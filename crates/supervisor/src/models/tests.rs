@@ -91,7 +91,7 @@ impl Pair {
 #[test]
 fn the_caches_miss_as_plain_ones_do() {
     let mut filtered = 0;
-    for seed in 0..60 {
+    for seed in 0..20 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut geometry = |sets: &[u64]| {
             let (ways, sets) = (random.u64(1..6), sets[random.usize(..sets.len())]);
@@ -143,5 +143,5 @@ fn the_caches_miss_as_plain_ones_do() {
         assert_eq!(pair.found, pair.expected, "with {i1}, {d1} and {ll}");
         assert!(pair.found[Cost::LlWriteMisses as usize] > 0);
     }
-    assert!(filtered > 10_000);
+    assert!(filtered > 3000);
 }

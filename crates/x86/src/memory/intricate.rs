@@ -5,8 +5,8 @@ use super::effective::{LEA, LOAD, Operand};
 use super::templates::{Borrowed, Pair};
 use crate::addresses::{Access, Mask, Shape};
 use crate::assembler::Assembler;
+use crate::scan::Decoded;
 use crate::slots::{self, Gpr};
-use crate::state_map::Stage;
 use abacist_protocol::memory::{Description, FILTERED_SETS, Form, LINE_BYTES, Site, What};
 use abacist_protocol::store::Watches;
 use iced_x86::{Code, Instruction, MemoryOperand, Register};
@@ -31,24 +31,7 @@ fn description(access: &Access) -> Description {
     }
 }
 
-/// Each of these needs no more of the processor than the guest's instruction does.
-fn read_mask(mask: Mask, lanes: u8, lane_bytes: u16, into: Gpr) -> Instruction {
-    let (code, register) = match mask {
-        Mask::Opmask(register) if lanes > 16 => (Code::VEX_Kmovq_r64_kr, register),
-        Mask::Opmask(register) => (Code::VEX_Kmovw_r32_kr, register),
-        Mask::Signs(register) => match (lane_bytes, register.size()) {
-            (1, 8) => (Code::Pmovmskb_r32_mm, register),
-            (1, _) => (Code::Pmovmskb_r32_xmm, register),
-            (4, 16) => (Code::VEX_Vmovmskps_r32_xmm, register),
-            (4, _) => (Code::VEX_Vmovmskps_r32_ymm, register),
-            (_, 16) => (Code::VEX_Vmovmskpd_r32_xmm, register),
-            _ => (Code::VEX_Vmovmskpd_r32_ymm, register),
-        },
-    };
-    let first = if code == Code::VEX_Kmovq_r64_kr { Register::RAX } else { Register::EAX };
-    Instruction::with2(code, first + u32::from(into.0), register).expect("the operands fit")
-}
-
+/// It needs no more of the processor than the gather or scatter does.
 fn save_indices(indices: Register, mask: Mask, own: Gpr) -> Instruction {
     let (code, register) = match mask {
         Mask::Opmask(_) => (Code::EVEX_Vmovdqu64_zmmm512_k1z_zmm, Register::ZMM0),
@@ -64,18 +47,18 @@ impl Borrowed {
         &mut self,
         code: &mut Assembler,
         site: Site,
-        source: u16,
+        decoded: &Decoded,
         accesses: impl Iterator<Item = &'a Access>,
     ) {
         let Pair { own, address } = self.pair();
         for access in accesses {
-            if let Shape::Masked { mask, lanes }
-            | Shape::Packed { mask, lanes }
-            | Shape::Scattered { mask, lanes, .. } = access.shape
+            if let Shape::Masked { mask, .. } | Shape::Packed { mask, .. } | Shape::Scattered { mask, .. } =
+                access.shape
             {
-                // On a processor that lacks the guest's instruction, this one faults in its place.
-                code.mark(source, Stage::Before);
-                code.encode(&read_mask(mask, lanes, access.bytes, address));
+                let (Mask::Opmask(mask) | Mask::Signs(mask)) = mask;
+                code.with_mask(&decoded.instruction, decoded.source, mask, |code| {
+                    code.operate(LEA, address, Operand::at(Gpr::RAX, 0))
+                });
                 self.note_operand(code, site);
             }
             match access.shape {
@@ -134,18 +117,11 @@ mod tests {
     use super::*;
     use iced_x86::Encoder;
 
-    /// The bytes are GNU as's.
+    /// The bytes are GNU as's for `vmovdqu64 [r15 - 256], zmm17`.
     #[test]
-    fn the_instructions_for_avx_512_are_encoded_as_they_should_be() {
-        let encoded = |instruction| {
-            let mut encoder = Encoder::new(64);
-            encoder.encode(&instruction, 0).unwrap();
-            encoder.take_buffer()
-        };
-        let k3 = Mask::Opmask(Register::K3);
-        // kmovw r14d, k3; kmovq r14, k3; vmovdqu64 [r15 - 256], zmm17
-        assert_eq!(encoded(read_mask(k3, 16, 4, Gpr(14))), [0xc5, 0x78, 0x93, 0xf3]);
-        assert_eq!(encoded(read_mask(k3, 64, 1, Gpr(14))), [0xc4, 0x61, 0xfb, 0x93, 0xf3]);
-        assert_eq!(encoded(save_indices(Register::YMM17, k3, Gpr(15))), [0x62, 0xc1, 0xfe, 0x48, 0x7f, 0x4f, 0xfc]);
+    fn the_indices_of_avx_512_are_saved_whole() {
+        let mut encoder = Encoder::new(64);
+        encoder.encode(&save_indices(Register::YMM17, Mask::Opmask(Register::K3), Gpr(15)), 0).unwrap();
+        assert_eq!(encoder.take_buffer(), [0x62, 0xc1, 0xfe, 0x48, 0x7f, 0x4f, 0xfc]);
     }
 }

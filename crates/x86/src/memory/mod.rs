@@ -194,7 +194,7 @@ impl Watcher {
         }
         if needs.is_intricate(instruction) {
             self.borrow(code, index);
-            self.borrowed.describe(code, site, decoded.source, needs.accesses.iter().flatten());
+            self.borrowed.describe(code, site, decoded, needs.accesses.iter().flatten());
             return self.borrowed.give_back(code);
         }
         if let Some(access) = needs.accesses[0] {
