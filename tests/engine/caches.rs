@@ -33,6 +33,9 @@ pub fn trials() -> Vec<Trial> {
         );
         trials.push(kernel.trial("filter", the_filter_loses_nothing));
     }
+    // Its indirect jumps into generated code have the longest events.
+    let far = Program::at("exact/far_operands.S");
+    trials.push(far.trial("longest_events", |far| crate::exact::counts_match(far, Mode::CRAMPED_MODELS)));
     let chase = Program::at("caches/kernels.c").with_flags(["-DCHASE"]);
     trials.push(
         chase.trial("odd_caches", |kernel| agrees_with_cachegrind(kernel, ["4096,2,32", "6144,3,32", "65536,1,128"])),

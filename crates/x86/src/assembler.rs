@@ -302,7 +302,17 @@ impl Assembler {
         self.bytes(&[0xe3, 0]);
         let start = self.position();
         work(self);
-        self.region.code[usize::from(start) - 1] = (self.position() - start) as u8;
+        let len = i8::try_from(self.position() - start).expect("the code is short enough to skip");
+        self.region.code[usize::from(start) - 1] = len as u8;
+    }
+
+    /// The same for work of any length.
+    pub fn skip_far_if_rcx_is_zero(&mut self, work: impl FnOnce(&mut Self)) {
+        // jrcxz over the short jump over the long one
+        self.bytes(&[0xe3, 2, 0xeb, 5]);
+        let site = self.branch_later(JMP);
+        work(self);
+        self.bind(site, self.position());
     }
 
     /// The value of rcx that [`Self::unless_matched`] lets through.

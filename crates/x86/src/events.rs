@@ -106,6 +106,10 @@ impl Assembler {
         let Some(number) = self.function.as_ref().map(|function| function.number) else { return };
         self.slot_operation(false, 0x8b, CURSOR, slots::ORIGIN);
         self.add(CURSOR, -(number.0 as i32));
-        self.skip_if_rcx_is_zero(|code| code.event(Kind::IndirectJump, address));
+        let write = |code: &mut Self| code.event(Kind::IndirectJump, address);
+        match self.host.watches.has(Watches::ACCESS_TOTALS) {
+            true => self.skip_far_if_rcx_is_zero(write),
+            false => self.skip_if_rcx_is_zero(write),
+        }
     }
 }
