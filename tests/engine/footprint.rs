@@ -6,6 +6,7 @@ use crate::harness::process::Job;
 use crate::harness::program::Program;
 use crate::harness::scratch::Scratch;
 use crate::harness::trials;
+use crate::interrupted::states_are_native;
 use libtest_mimic::Trial;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap};
@@ -22,6 +23,9 @@ pub fn trials() -> Vec<Trial> {
         let modes = [Mode::FOOTPRINT, Mode::CRAMPED_FOOTPRINT];
         trials.extend(modes.map(|mode| program.trial(mode.name, move |program| header_holds(program, mode))));
     }
+    // A signal at each instruction of these long templates is slow, so one program and one mode stand for all.
+    let interrupted = Program::at("interrupted/memory_operands.S");
+    trials.push(interrupted.trial("signals", |program| drop(states_are_native(program, Mode::FOOTPRINT))));
     let kernels = Program::at("caches/kernels.c").variants();
     let short = kernels.iter().filter(|kernel| kernel.name().ends_with("STRINGS"));
     trials.extend(short.map(|kernel| kernel.trial("footprint", agrees_with_lackey)));

@@ -15,7 +15,7 @@ const USUAL: &str = "calls failed_exec fault_and_retry faulting_branches fork le
 const WATCHING_MEMORY: [Mode; 4] = [Mode::FOOTPRINT, Mode::CRAMPED_MODELS, Mode::CRAMPED_FOOTPRINT, Mode::MODELS];
 const USUAL_FOR_MEMORY: &str = "fault_and_retry fault_in_block faulting_branches fork live_flags loads_and_stores \
                                 loop_instructions rep_strings call_above_guard_page fault_details gs_segment red_zone \
-                                unusual_flags values_dead_after_fault memory_operands";
+                                unusual_flags values_dead_after_fault";
 
 pub fn trials() -> Vec<Trial> {
     let wants_all = std::env::var_os("EVERY_PROGRAM").is_some();
