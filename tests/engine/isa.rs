@@ -34,6 +34,8 @@ fn only_code_that_ran_meets_a_requirement(program: &Program) {
     let (report, text) = isa("--require AVX2,fma", program.job(), 1);
     assert_eq!(report["requirements"][1], json!({"extension": "fma", "count": 0}));
     assert!(text.contains("FAIL: no fma instruction ran."), "{text}");
+    let text = isa("--require avx512f", program.job(), 1).1;
+    assert_eq!(text.contains("This machine lacks that extension."), !host_has("avx512f"), "{text}");
     isa("--require avx2 --cpu x86-64-v2", program.job(), 1);
 }
 

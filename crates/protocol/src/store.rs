@@ -152,7 +152,8 @@ impl Watches {
     /// Whether several blocks may share a counter, since nothing else needs to see each of them run.
     #[inline]
     pub const fn allows_chains(self) -> bool {
-        self.0 & !Self::CALLS.with(Self::TOTAL).with(Self::SCOPE).with(Self::TALLIES).with(Self::REP_RULES).0 == 0
+        let tallies = Self::TALLIES.with(Self::REP_RULES).with(Self::ILLEGAL);
+        self.0 & !Self::CALLS.with(Self::TOTAL).with(Self::SCOPE).with(tallies).0 == 0
     }
 
     #[inline]

@@ -55,7 +55,8 @@ fn parse_extension(name: &str) -> Result<(String, Features), &'static str> {
 pub fn run(mut options: Options) -> Outcome {
     let outputs = Outputs::prepare(&options.outputs)?;
     options.engine.cpu_may_exceed_host = true;
-    let demands @ Demands { cpu, .. } = &Demands { cpu: options.engine.cpu, required: options.require };
+    let demands @ Demands { cpu, .. } =
+        &Demands { cpu: options.engine.cpu, required: options.require, host: arch::host_features() };
     let is_lacking = arch::is_lacking(*cpu);
     let (recording, status) =
         outputs.record("isa", &options.engine, (Watches::ILLEGAL, Recorder::flat()), vec![], is_lacking)?;

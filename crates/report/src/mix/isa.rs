@@ -7,6 +7,7 @@ use abacist_x86::cpu::{Features, Model};
 use abacist_x86::describe::extension;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// The kernel fits its code to the processor that it runs on.
@@ -18,6 +19,8 @@ pub struct Demands {
     pub cpu: Option<&'static Model>,
     /// As the user spelt each, and the extensions of which any will do.
     pub required: Vec<(String, Features)>,
+    /// What the machine that ran the program has.
+    pub host: Features,
 }
 
 pub struct Verdict<'a> {
@@ -30,6 +33,8 @@ pub struct Verdict<'a> {
     pub requirements: Vec<Requirement>,
     /// The lowest level of x86-64 that has every instruction, if any does.
     pub level: Option<&'static str>,
+    /// The extensions that even the highest level lacks.
+    pub beyond_levels: BTreeSet<String>,
 }
 
 /// An instruction, and the extension that the processor lacks for it.
@@ -40,6 +45,7 @@ pub struct Finding {
 
 pub struct Requirement {
     pub name: String,
+    pub is_beyond_host: bool,
     pub executed: Vec<Executed>,
 }
 
@@ -71,11 +77,14 @@ impl<'a> Verdict<'a> {
             let meeting = kinds.iter().filter(|(_, sample)| extension::needs_any(sample, *features));
             let meeting: HashSet<_> = meeting.map(|(kind, _)| *kind).collect();
             let executed = executed.iter().filter(|it| meeting.contains(&Rc::as_ptr(&it.description)));
-            Requirement { name: name.clone(), executed: executed.cloned().collect() }
+            let detectable = features.announced();
+            let is_beyond_host = !detectable.is_empty() && detectable.minus(demands.host) == detectable;
+            Requirement { name: name.clone(), is_beyond_host, executed: executed.cloned().collect() }
         });
         let requirements = requirements.collect();
         let level = LEVELS.into_iter().find(|level| Model::named(level).is_some_and(|it| lacking(it).is_empty()));
-        Self { census, cpu: demands.cpu, executed, violations, requirements, level }
+        let beyond_levels = Model::named(LEVELS[3]).map(lacking).unwrap_or_default().into_values().collect();
+        Self { census, cpu: demands.cpu, executed, violations, requirements, level, beyond_levels }
     }
 
     pub fn passes(&self) -> bool {

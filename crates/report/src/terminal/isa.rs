@@ -14,10 +14,16 @@ pub fn isa(verdict: &Verdict, layout: &Layout) -> String {
     let mut sheet = Sheet::new(verdict.census.profile, layout);
     sheet.line("");
     super::mix::table(&mix::extensions(&verdict.executed), usize::MAX).iter().for_each(|line| sheet.line(line));
-    sheet.section(&match verdict.level {
+    let mut level = match verdict.level {
         Some(level) => format!("The lowest level that has all of these instructions is {level}."),
-        None => "No level of x86-64 has all of these instructions.".into(),
-    });
+        None => format!("No level of x86-64 has {}.", Vec::from_iter(verdict.beyond_levels.iter().cloned()).join(", ")),
+    };
+    if verdict.cpu.is_none() {
+        level += " Libraries choose their code by the processor that they see, so to check a level, show them that \
+                  one: --cpu x86-64-v2, for example.";
+    }
+    sheet.line("");
+    fit::wrap(&level, sheet.columns).iter().for_each(|line| sheet.line(line));
     match (verdict.cpu, verdict.violations.len()) {
         (None, _) => {}
         (Some(model), 0) => sheet.section(&format!("PASS: {} has every instruction that ran.", model.name)),
@@ -54,7 +60,8 @@ fn violations(sheet: &mut Sheet, verdict: &Verdict, most: usize) {
 fn requirement(sheet: &mut Sheet, requirement: &Requirement) {
     let (name, count) = (printable(&requirement.name), requirement.count());
     if count == 0 {
-        return sheet.section(&format!("FAIL: no {name} instruction ran."));
+        let why = if requirement.is_beyond_host { " This machine lacks that extension." } else { "" };
+        return sheet.section(&format!("FAIL: no {name} instruction ran.{why}"));
     }
     sheet.section(&format!("PASS: {name} instructions ran {} times.", grouped(count)));
     let functions = mix::functions(&requirement.executed);
