@@ -18,15 +18,15 @@ function groupedIfKnown(figure) {
 
 /** @param {Mix} mix */
 function tiles({ flops, precisions, bytesRead, bytesWritten, intensity }) {
-  const parts = precisions.map(([name, count]) => (precisions.length > 1 ? `${percent(count, flops ?? 0)} ${name}` : name));
+  const parts = precisions.map(([name, count]) => `${percent(count, flops ?? 0)} ${name}`);
   const figures = [
     [groupedIfKnown(flops), ["FLOPs", ...parts].join(", ")],
     [groupedIfKnown(bytesRead), "bytes read"],
     [groupedIfKnown(bytesWritten), "bytes written"],
     [intensity?.toPrecision(3) ?? "unknown", "FLOPs per byte"],
   ];
-  const tile = (/** @type {string[]} */ [figure, label]) => html("div", {}, [html("b", {}, [figure]), html("small", {}, [label])]);
-  return html("div", { class: "tiles" }, figures.map(tile));
+  const all = figures.map(([figure, label]) => html("div", {}, [html("b", {}, [figure]), html("small", {}, [label])]));
+  return html("div", { class: "tiles" }, all);
 }
 
 /** @param {import("./data.js").Chart} chart */
@@ -41,7 +41,8 @@ function barChart({ key, unit, title, ranked, rows }) {
   });
   const folded = ranked && bars.length > UNFOLDED_BARS + 1 ? bars.splice(UNFOLDED_BARS) : [];
   const figure = html("figure", { "data-chart": key }, [html("figcaption", {}, [`${unit} by ${title}`]), ...bars]);
-  if (folded.length > 0) figure.append(html("details", {}, [html("summary", {}, [`${folded.length} more`]), ...folded]));
+  const summary = html("summary", {}, [`${folded.length} more`]);
+  if (folded.length > 0) figure.append(html("details", {}, [summary, ...folded]));
   return figure;
 }
 
@@ -65,9 +66,13 @@ function stacks(heading, parts) {
       return html("i", { class: `width-${width}`, style: `width: ${(100 * count) / largest}%`, title });
     });
     const figures = [grouped(mix.instructions), groupedIfKnown(mix.flops)].map((figure) => cell("figure", figure));
-    return html("tr", { "aria-current": isChosen }, [cell("name", label), cell("stack", html("span", {}, pieces)), ...figures]);
+    const cells = [cell("name", label), cell("stack", html("span", {}, pieces)), ...figures];
+    return html("tr", { "aria-current": isChosen }, cells);
   });
-  const table = tableOf([[heading, ""], ["Vector bits", "legend"], ["Instructions", "figure"], ["FLOPs", "figure"]], rows);
+  const table = tableOf(
+    [[heading, ""], ["Vector bits", "legend"], ["Instructions", "figure"], ["FLOPs", "figure"]],
+    rows,
+  );
   for (const width of WIDTHS.filter((known) => present.has(known))) {
     table.querySelector(".legend")?.append(html("i", { class: `width-${width}` }), width);
   }
@@ -95,5 +100,5 @@ export function showMix() {
 export function showMixOfFunction(pane) {
   const mix = data.mix?.functions[state.chosen];
   if (mix) pane.replaceChildren(tiles(mix), charts(mix));
-  else explain(pane, "This page holds the mix of the largest functions only. `abacist report --function` picks others.");
+  else explain(pane, "This page holds the mix of the largest functions only. For others, use --function.");
 }
