@@ -73,7 +73,7 @@ fn the_archive_and_the_deb_work_where_they_are_unpacked() {
         ));
         assert!(ran.status == 0 && ran.stdout.starts_with("counted\nprofiled\ntimed\nFlat profile"), "{ran:?}");
     }
-    scratch.ok("grep -q '^== iced-x86 ' tar/share/doc/abacist/copyright");
+    scratch.ok("cd tar/share/doc/abacist && grep -q '^== iced-x86 ' copyright && grep -q 'Intel XED' copyright");
 
     let libraries = scratch.ok("objdump -p tar/bin/* | sed -n 's/ *NEEDED *//p'").stdout;
     let is_libcs = |name: &str| ["libc.so", "libm.so", "ld-linux"].iter().any(|part| name.starts_with(part));
