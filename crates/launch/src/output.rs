@@ -83,10 +83,12 @@ impl Output {
     }
 
     /// For a result that is written while the program runs, so that a file grows where it is.
-    pub fn open(&self) -> Result<File> {
+    pub fn open(&self, appends: bool) -> Result<File> {
         match &self.target {
             Target::Stream(stream) => stream.try_clone(),
-            Target::File(path) => File::create(path),
+            Target::File(path) => {
+                File::options().create(true).write(true).append(appends).truncate(!appends).open(path)
+            }
         }
         .map_err(|cause| self.failure(cause))
     }

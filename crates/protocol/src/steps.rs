@@ -10,8 +10,8 @@ use crate::trace::{Event, Kind};
 pub enum Item {
     /// A value: a register, by the decoder's number, and the first word of its `len` bytes.
     Register { number: u8, len: u8, word: u64 },
-    /// A value: memory, whose bytes follow unless they are unknown. `len` is 0 if that is unknown too.
-    Memory { address: GuestAddress, len: u32, is_write: bool },
+    /// A value: memory, whose bytes follow if they are known. `len` is 0 if not even that is.
+    Memory { address: GuestAddress, len: u32, is_write: bool, is_known: bool },
     /// The next 8 bytes of a value.
     Word(u64),
 
@@ -31,11 +31,13 @@ pub enum Item {
 
 impl Item {
     /// The fields are a word, half a word and 24 bits, beside the kind and 4 bits for the variant.
-    #[inline]
+    #[inline(always)]
     pub fn event(self) -> Event {
         let (variant, word, half, small) = match self {
             Self::Register { number, len, word } => (0, word, len.into(), number.into()),
-            Self::Memory { address, len, is_write } => (1, address.0, len, is_write.into()),
+            Self::Memory { address, len, is_write, is_known } => {
+                (1, address.0, len, u32::from(is_known) << 1 | u32::from(is_write))
+            }
             Self::Word(word) => (2, word, 0, 0),
             Self::Instruction { block, flags, iterations, is_whole } => {
                 // Bit 1 of the flags is always set.
@@ -54,14 +56,14 @@ impl Item {
     }
 
     /// `None` for an event of another kind.
-    #[inline]
+    #[inline(always)]
     pub fn parse(event: Event) -> Option<Self> {
         let (word, half, tag) = (event.0[0], event.0[1] as u32, event.tag());
         let (small, is_odd) = (tag.0 >> 8, tag.0 >> 8 & 1 != 0);
         let nonzero = (half != 0).then_some(half);
         Some(match tag.is(Kind::Step).then_some(tag.0 >> 4 & 15)? {
             0 => Self::Register { number: small as u8, len: half as u8, word },
-            1 => Self::Memory { address: GuestAddress(word), len: half, is_write: is_odd },
+            1 => Self::Memory { address: GuestAddress(word), len: half, is_write: is_odd, is_known: small & 2 != 0 },
             2 => Self::Word(word),
             3 => Self::Instruction { block: CounterId(small >> 1), flags: nonzero, iterations: word, is_whole: is_odd },
             4 => Self::Elements { stride: word as i8 },
@@ -87,7 +89,8 @@ mod tests {
         let (block, address) = (CounterId(SLAB_COUNTERS - 1), GuestAddress(u64::MAX));
         for item in [
             Item::Register { number: u8::MAX, len: 64, word: u64::MAX },
-            Item::Memory { address, len: u32::MAX, is_write: true },
+            Item::Memory { address, len: u32::MAX, is_write: true, is_known: false },
+            Item::Memory { address, len: 1, is_write: false, is_known: true },
             Item::Word(u64::MAX),
             Item::Instruction { block, flags: Some(u32::MAX), iterations: u64::MAX, is_whole: false },
             Item::Instruction { block, flags: None, iterations: 0, is_whole: true },

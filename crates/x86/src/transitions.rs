@@ -65,6 +65,12 @@ impl Assembler {
         }
         let Some(own) = class(&block[index].instruction) else { return };
         let classify = |decoded: &Decoded| class(&decoded.instruction);
+        // Only the copy before it leads to a further copy of a loop, and AVX code leaves the state as it then wants it.
+        if matches!(self.region.blocks[..], [.., last, this] if last.source == this.source)
+            && block.iter().filter_map(classify).all(|class| matches!(class, Class::Narrow | Class::Wide))
+        {
+            return;
+        }
         let (earlier, later) =
             (block[..index].iter().rev().filter_map(classify), block[index + 1..].iter().filter_map(classify));
         match (earlier.clone().next(), own) {

@@ -121,6 +121,7 @@ impl Window {
         advise(&(self.0.start + bytes.start as u64..self.0.start + end as u64), k::MADV_POPULATE_WRITE);
     }
 
+    #[inline]
     pub fn words(&self) -> &[AtomicU64] {
         let start = core::ptr::with_exposed_provenance(self.0.start as usize);
         // SAFETY: the range stays mapped and aligned, and atomics may change under a shared reference.

@@ -3,7 +3,7 @@
 use super::{Route, Space};
 use crate::cache::AddressMap;
 use crate::signals::Exception;
-use crate::steps::Step;
+use crate::steps::{Exit, Step};
 use abacist_protocol::GuestAddress;
 use abacist_x86::effects::{Effects, Examiner};
 use abacist_x86::region::{Arrival, ExitKind};
@@ -35,17 +35,20 @@ impl Space {
         }
         let (counter, first_exit) = (self.counters.next(), self.cache.next_exit().0.get());
         let entry = self.translate(Route { arrival: Arrival::Plain, exit: None, is_step: true, ..route })?;
+        let exits = (first_exit..).zip(&self.translator.region().exits);
+        let mut exits = exits
+            .filter(|(_, exit)| !matches!(exit.kind, ExitKind::Check | ExitKind::Named))
+            .map(|(number, exit)| Exit { number, kind: exit.kind, target: exit.target });
         let step = Arc::new(Step {
             address: route.address,
             entry,
             code: self.cache.address(entry),
             counter,
-            first_exit,
-            exits: self.translator.region().exits.iter().map(|exit| (exit.kind, exit.target)).collect(),
+            exits: [exits.next(), exits.next()],
             effects: core::mem::take(&mut self.steps.effects),
             reads_have_effects: self.has_device,
         });
-        if let Some(&(ExitKind::BareCall, routine)) = step.exits.last() {
+        if let Some(Exit { kind: ExitKind::BareCall, target: routine, .. }) = step.exits[0] {
             self.expect_bare_return(routine);
         }
         self.steps.known.insert(route.address, Arc::clone(&step));

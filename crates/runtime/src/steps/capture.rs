@@ -3,7 +3,7 @@
 //! It reads only memory that the instruction itself accesses, with a copy that cannot fault, and never a device.
 
 use super::Step;
-use crate::os::guest;
+use crate::os::guest::{self, Fault};
 use crate::os::registers::{self, X87, YMM_STATE, ZMM_STATE};
 use crate::os::switch::{Context, DIRECTION_FLAG};
 use crate::space;
@@ -32,13 +32,13 @@ pub struct Capture {
 }
 
 impl Capture {
-    #[inline]
-    pub fn push(&mut self, item: Item) {
+    #[inline(always)]
+    fn push(&mut self, item: Item) {
         self.events.push(item.event());
     }
 
     /// Ends the values so far with what they are.
-    #[inline]
+    #[inline(always)]
     pub fn commit(&mut self, trace: Trace, item: Item) {
         self.push(item);
         trace.write_all(&self.events);
@@ -124,7 +124,9 @@ impl Capture {
                 self.later.push((locate(0), bytes, access.writes));
             }
             // Which of its bytes are accessed is the processor's choice.
-            Shape::State { .. } => self.push(Item::Memory { address: locate(0), len: 0, is_write: access.writes }),
+            Shape::State { .. } => {
+                self.push(Item::Memory { address: locate(0), len: 0, is_write: access.writes, is_known: false })
+            }
         }
     }
 
@@ -145,7 +147,7 @@ impl Capture {
         for index in 0..self.later.len() {
             let (address, len, is_write) = self.later[index];
             if let Some(register) = effects.mirror {
-                self.push(Item::Memory { address, len, is_write });
+                self.push(Item::Memory { address, len, is_write, is_known: true });
                 self.push(Item::Word(context[register]));
             } else {
                 self.memory(step, address, len, is_write, address);
@@ -208,18 +210,23 @@ impl Capture {
 
     /// The bytes are those at `source`.
     fn memory(&mut self, step: &Step, address: GuestAddress, len: u32, is_write: bool, source: GuestAddress) {
-        self.push(Item::Memory { address, len, is_write });
-        if step.reads_have_effects && space::lock().has_device_in(&(source..source + len.into())) {
-            return;
+        let start = self.events.len();
+        self.push(Item::Memory { address, len, is_write, is_known: true });
+        let is_device = step.reads_have_effects && space::lock().has_device_in(&(source..source + len.into()));
+        if is_device || self.bytes(source, len as usize).is_err() {
+            self.events.truncate(start);
+            self.push(Item::Memory { address, len, is_write, is_known: false });
         }
-        let (without_bytes, mut words) = (self.events.len(), [0u64; 8]);
-        for offset in (0..len as usize).step_by(size_of_val(&words)) {
-            let part = (len as usize - offset).min(size_of_val(&words));
-            if guest::read_bytes(source + offset as u64, &mut bytemuck::bytes_of_mut(&mut words)[..part]).is_err() {
-                return self.events.truncate(without_bytes);
-            }
-            words[..part.div_ceil(8)].iter().for_each(|&word| self.push(Item::Word(word)));
+    }
+
+    fn bytes(&mut self, source: GuestAddress, len: usize) -> Result<(), Fault> {
+        let mut words = [0u64; 8];
+        for offset in (0..len).step_by(size_of_val(&words)) {
+            let part = (len - offset).min(size_of_val(&words));
+            guest::read_bytes(source + offset as u64, &mut bytemuck::bytes_of_mut(&mut words)[..part])?;
+            self.events.extend(words[..part.div_ceil(8)].iter().map(|&word| Item::Word(word).event()));
         }
+        Ok(())
     }
 }
 

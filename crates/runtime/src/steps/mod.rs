@@ -39,11 +39,23 @@ pub struct Step {
     pub entry: Entry,
     pub code: CacheAddress,
     pub counter: CounterId,
-    /// The number of the first of `exits`.
-    pub first_exit: u32,
-    pub exits: Vec<(ExitKind, GuestAddress)>,
+    /// Those that it takes once it has run.
+    pub exits: [Option<Exit>; 2],
     pub effects: Effects,
     pub reads_have_effects: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Exit {
+    pub number: u32,
+    pub kind: ExitKind,
+    pub target: GuestAddress,
+}
+
+/// A step that the thread has taken, and where it last went by each exit: the address, and its place.
+struct Taken {
+    step: Arc<Step>,
+    next: [Option<(GuestAddress, u32)>; 2],
 }
 
 #[derive(Default)]
@@ -52,7 +64,7 @@ pub struct Stepper {
     trace: u64,
     /// Of the code in `steps`.
     generation: u64,
-    steps: Vec<Arc<Step>>,
+    steps: Vec<Taken>,
     places: AddressMap<usize>,
     /// The place of the step that has begun and not finished.
     current: Option<usize>,
@@ -87,9 +99,9 @@ impl Stepper {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, thread: &Thread, trace: Trace, context: &Context, place: usize) -> CacheAddress {
-        let step = &self.steps[place];
+        let step = &*self.steps[place].step;
         (self.current, self.is_shown) = (Some(place), self.left_to_skip == 0);
         if self.is_shown {
             if !core::mem::replace(&mut self.is_explained, true) {
@@ -101,10 +113,10 @@ impl Stepper {
         step.code
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, trace: Trace, context: &Context, also: GprSet) {
         if let Some(place) = self.current.take().filter(|_| self.is_shown) {
-            self.capture.finish(trace, &self.steps[place], context, also);
+            self.capture.finish(trace, &self.steps[place].step, context, also);
         }
     }
 
@@ -132,9 +144,11 @@ impl Stepper {
 #[inline]
 pub fn go_on(thread: &Thread, context: &Context) -> Option<CacheAddress> {
     let (mut stepper, trace) = stepper(thread)?;
-    let (step, slots) = (&stepper.steps[stepper.current?], thread.slots());
-    let exit = step.exits.get(slots.exit.load(Relaxed).wrapping_sub(step.first_exit) as usize).copied();
-    let (next, has_risen) = match exit {
+    let (current, slots) = (stepper.current?, thread.slots());
+    let (step, number) = (&stepper.steps[current].step, slots.exit.load(Relaxed));
+    let way = usize::from(step.exits[1].is_some_and(|exit| exit.number == number));
+    let exit = step.exits[way].filter(|exit| exit.number == number);
+    let (next, has_risen) = match exit.map(|exit| (exit.kind, exit.target)) {
         Some((ExitKind::Jump | ExitKind::BareCall, target)) => (target, false),
         Some((ExitKind::IndirectStep, _)) => {
             (GuestAddress(slots.target.load(Relaxed)), context[Gpr::RSP] > !slots.ceiling.load(Relaxed))
@@ -158,7 +172,14 @@ pub fn go_on(thread: &Thread, context: &Context) -> Option<CacheAddress> {
     stepper.finish(trace, context, GprSet::EMPTY);
     stepper.count_down(thread);
     dispatch::redirect(thread, next, Redirection::Plain);
-    let place = *stepper.places.get(&next).filter(|_| !has_risen && trace.wants_steps())?;
+    if has_risen || !trace.wants_steps() {
+        return None;
+    }
+    let place = match stepper.steps[current].next[way] {
+        Some((address, place)) if address == next => place as usize,
+        _ => *stepper.places.get(&next)?,
+    };
+    stepper.steps[current].next[way] = Some((next, place as u32));
     Some(stepper.begin(thread, trace, context, place))
 }
 
@@ -194,8 +215,8 @@ pub fn take(thread: &Thread, context: &Context, mut space: Guard, route: Route) 
     let fresh = stepper.steps.len();
     let place = *stepper.places.entry(step.address).or_insert(fresh);
     match stepper.steps.get_mut(place) {
-        Some(retired) => *retired = step,
-        None => stepper.steps.push(step),
+        Some(retired) => retired.step = step,
+        None => stepper.steps.push(Taken { step, next: [None; 2] }),
     }
     Ok(stepper.begin(thread, trace, context, place))
 }
@@ -214,8 +235,8 @@ pub fn finish_service(thread: &Thread, context: &Context) {
 pub fn retract(thread: &Thread, instructions: usize) {
     let Some((mut stepper, trace)) = stepper(thread) else { return };
     let Some(place) = stepper.current.filter(|_| stepper.served.is_some()) else { return };
-    let is_call = |&(kind, _): &_| matches!(kind, ExitKind::Service { service, .. } if service.arguments().is_some());
-    let written = instructions - usize::from(!stepper.steps[place].exits.iter().any(is_call));
+    let is_call = |exit: &Exit| matches!(exit.kind, ExitKind::Service { service, .. } if service.arguments().is_some());
+    let written = instructions - usize::from(!stepper.steps[place].step.exits.iter().flatten().any(is_call));
     stepper.abandon();
     if stepper.is_shown {
         stepper.capture.commit(trace, Item::Retracted(written as u8));
@@ -227,7 +248,7 @@ pub fn interrupt(thread: &Thread, frame: &Frame) {
     let Some((mut stepper, trace)) = stepper(thread) else { return };
     let Stepper { steps, current, capture, is_shown, cut, .. } = &mut *stepper;
     *cut = None;
-    if let Some(step) = current.filter(|_| *is_shown).map(|place| &steps[place]) {
+    if let Some(step) = current.filter(|_| *is_shown).map(|place| &steps[place].step) {
         let (block, rcx) = (step.counter, frame.get(Gpr::RCX));
         if frame.rip != step.address.0 {
             capture.commit(trace, Item::Instruction { block, flags: None, iterations: 0, is_whole: true });

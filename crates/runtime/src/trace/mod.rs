@@ -131,7 +131,7 @@ impl<'a> Trace<'a> {
                 continue;
             }
             let (now, later) = values.split_at(values.len().min(room.len()));
-            room.iter().zip(now).for_each(|(word, &value)| word.store(value, Relaxed));
+            (0..now.len()).for_each(|index| room[index].store(now[index], Relaxed));
             cursor.store(at + size_of_val(now) as u64, Release);
             values = later;
         }

@@ -3,7 +3,7 @@
 use super::values::number;
 
 /// The last `digits` of 16.
-#[inline]
+#[inline(always)]
 fn push_digits(out: &mut Vec<u8>, value: u64, digits: usize) {
     const ONES: u64 = u64::MAX / 0xff;
     let spread = |half: u32| {
@@ -21,20 +21,23 @@ fn push_digits(out: &mut Vec<u8>, value: u64, digits: usize) {
 }
 
 /// As `{:#x}` does.
-#[inline]
+#[inline(always)]
 pub fn push_number(out: &mut Vec<u8>, value: u64) {
     out.extend_from_slice(b"0x");
     push_digits(out, value, (value | 1).ilog2() as usize / 4 + 1);
 }
 
 /// All of them as one number without a prefix, with `_` between groups of up to 8 bytes.
-#[inline]
+#[inline(always)]
 pub fn push_bytes(out: &mut Vec<u8>, bytes: &[u8], group: usize) {
-    for (index, part) in bytes.chunks(group).rev().enumerate() {
-        if index > 0 {
+    let mut end = bytes.len();
+    while end > 0 {
+        let start = (end - 1) / group * group;
+        push_digits(out, number(&bytes[start..end]), 2 * (end - start));
+        if start > 0 {
             out.push(b'_');
         }
-        push_digits(out, number(part), 2 * part.len());
+        end = start;
     }
 }
 

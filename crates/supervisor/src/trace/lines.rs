@@ -33,7 +33,7 @@ impl Format for Lines {
         }
         out.extend_from_slice(&known.text);
         if let Some(call) = &step.call {
-            push_call(out, call);
+            let _ = write!(out, " call={}", call.as_call());
         }
         push_registers(out, &step.values, step.flags);
         push_accesses(out, &step.values);
@@ -82,14 +82,7 @@ fn comment(out: &mut Vec<u8>, who: &Who) {
     let _ = write!(out, "# {}", who.index + 1);
 }
 
-fn push_call(out: &mut Vec<u8>, call: &Values) {
-    let mut words = call.registers().map(|(_, bytes)| number(bytes));
-    let call = words.next().unwrap_or_default() as u32;
-    let arguments: Vec<String> = words.map(|argument| format!("{argument:#x}")).collect();
-    let _ = write!(out, " call={call}({})", arguments.join(","));
-}
-
-#[inline]
+#[inline(always)]
 fn push_registers(out: &mut Vec<u8>, values: &Values, flags: Option<u32>) {
     for (name, bytes) in values.registers() {
         out.push(b' ');
@@ -108,7 +101,7 @@ fn push_registers(out: &mut Vec<u8>, values: &Values, flags: Option<u32>) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn push_accesses(out: &mut Vec<u8>, values: &Values) {
     for access in values.accesses() {
         if access.is_write {

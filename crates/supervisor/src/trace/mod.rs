@@ -6,7 +6,7 @@ mod sink;
 mod tracer;
 mod values;
 
-pub use sink::{Limit, Sink, Stop};
+pub use sink::{Limit, Sink};
 pub use tracer::{Format, Known, Step, Tracer, Who};
 pub use values::{Access, Values, number};
 
@@ -15,7 +15,7 @@ use crate::cli::EngineOptions;
 use crate::error::{Error, Result};
 use crate::execute::{Executed, execute};
 use crate::report::{self, Page, Report};
-use abacist_launch::{Output, grouped, show};
+use abacist_launch::{Output, show};
 use abacist_protocol::store::Watches;
 use clap::Parser;
 use lines::Lines;
@@ -70,7 +70,7 @@ pub fn run(options: &Options) -> Result<u8> {
     let output = options.output.as_deref().map_or_else(|| Output::inherited(libc::STDERR_FILENO), Output::prepare)?;
     let limit = options.limit.map_or(Limit::Unasked { most_bytes: MOST_BYTES_UNASKED }, Limit::Instructions);
     let chosen = options.thread.iter().map(|number| number - 1).collect();
-    let mut tracer = Tracer::new(Lines::default(), Sink::new(output.open()?, limit), chosen);
+    let mut tracer = Tracer::new(Lines::default(), Sink::open(output, false, limit)?, chosen);
     let (engine, mut attribution) =
         (EngineOptions { skip: options.skip, ..options.engine.clone() }, Attribution::default());
     let Executed { ending, mut run, blocks, .. } =
@@ -79,9 +79,11 @@ pub fn run(options: &Options) -> Result<u8> {
         return Err(Error::NoSuchThread { number, threads: tracer.threads });
     }
 
-    let (traced, stop) = (tracer.sink.instructions, tracer.sink.stop);
-    let more = json!({"is_cut_off": stop.is_some()});
-    run.notes.extend(stop.map(|stop| stop.explain(&output, "--limit N, or --limit none,")).transpose()?);
+    let traced = tracer.sink.instructions;
+    let cure = if tracer.sink.has_met_own_bound() { " --limit N, or --limit none, gives more." } else { "" };
+    let note = tracer.sink.conclude()?;
+    let more = json!({"is_cut_off": note.is_some()});
+    run.notes.extend(note.map(|note| note + cure));
     let (functions, notes) = if json.is_some() { attribution.functions(&blocks)? } else { Default::default() };
     run.notes.extend(notes);
     let report = Report { command: &engine.command, ending, run, functions, per_thread: true };
@@ -96,19 +98,4 @@ pub fn run(options: &Options) -> Result<u8> {
         json.write(|out| report::extended_json(&report, json!({"traced": traced}), more, out))?;
     }
     Ok(ending.exit_status())
-}
-
-impl Stop {
-    /// A note for the report. `cure` names the options that lift a bound.
-    pub fn explain(self, output: &Output, cure: &str) -> abacist_launch::Result<String> {
-        Ok(match self {
-            Self::Limit(most) => format!("The trace stopped at its limit of {} instructions.", grouped(most)),
-            Self::Terminal(most) => format!("A terminal gets {} instructions; {cure} gives more.", grouped(most)),
-            Self::Bytes(most) => {
-                format!("The trace stopped at {} bytes, to spare the disk; {cure} gives more.", grouped(most))
-            }
-            Self::Closed => "The trace stopped when its reader had gone.".into(),
-            Self::Failed(cause) => return Err(output.failure(cause)),
-        })
-    }
 }

@@ -1,5 +1,6 @@
 //! Where a trace goes, and when it stops.
 
+use abacist_launch::{Output, Result, grouped};
 use rustix::event::{PollFd, PollFlags, poll};
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -17,7 +18,7 @@ pub enum Limit {
 }
 
 /// Why a trace is not whole.
-pub enum Stop {
+pub(super) enum Stop {
     Limit(u64),
     Terminal(u64),
     Bytes(u64),
@@ -27,6 +28,7 @@ pub enum Stop {
 }
 
 pub struct Sink {
+    output: Output,
     file: File,
     /// Whole lines.
     pub(super) text: Vec<u8>,
@@ -35,14 +37,15 @@ pub struct Sink {
     is_terminal: bool,
     written: u64,
     pub instructions: u64,
-    pub stop: Option<Stop>,
+    pub(super) stop: Option<Stop>,
 }
 
 impl Sink {
     /// A pipe holds this much.
     pub(super) const FULL: usize = 64 << 10;
 
-    pub fn new(file: File, limit: Limit) -> Self {
+    pub fn open(output: Output, appends: bool, limit: Limit) -> Result<Self> {
+        let file = output.open(appends)?;
         let (mut most_instructions, mut most_bytes, mut is_terminal) = (u64::MAX, u64::MAX, false);
         match limit {
             Limit::Instructions(most) => most_instructions = most,
@@ -55,7 +58,35 @@ impl Sink {
             Limit::Unasked { .. } => {}
         }
         let text = Vec::with_capacity(2 * Self::FULL);
-        Self { file, text, most_instructions, most_bytes, is_terminal, written: 0, instructions: 0, stop: None }
+        Ok(Self {
+            output,
+            file,
+            text,
+            most_instructions,
+            most_bytes,
+            is_terminal,
+            written: 0,
+            instructions: 0,
+            stop: None,
+        })
+    }
+
+    /// A note on why the trace is not whole, unless it is.
+    pub fn conclude(self) -> Result<Option<String>> {
+        let note = match self.stop {
+            None => return Ok(None),
+            Some(Stop::Failed(cause)) => return Err(self.output.failure(cause)),
+            Some(Stop::Limit(most)) => format!("The trace stopped at its limit of {} instructions.", grouped(most)),
+            Some(Stop::Terminal(most)) => format!("A terminal gets {} instructions of a trace.", grouped(most)),
+            Some(Stop::Bytes(most)) => format!("The trace stopped at {} bytes, to spare the disk.", grouped(most)),
+            Some(Stop::Closed) => "The trace stopped when its reader had gone.".into(),
+        };
+        Ok(Some(note))
+    }
+
+    /// Whether a bound that nobody asked for has stopped the trace.
+    pub(super) fn has_met_own_bound(&self) -> bool {
+        matches!(self.stop, Some(Stop::Terminal(_) | Stop::Bytes(_)))
     }
 
     /// Whether another instruction may be written. Asking is what stops the trace, so a whole one is never called cut.

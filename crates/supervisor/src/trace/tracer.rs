@@ -13,7 +13,6 @@ use abacist_protocol::store::{CounterId, JournalId};
 use abacist_protocol::trace::Event;
 use abacist_symbols::{JIT, Module};
 use foldhash::{HashMap, HashSet};
-use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -61,10 +60,25 @@ pub trait Format {
     fn registers(&mut self, out: &mut Vec<u8>, who: &Who, values: &Values, flags: u32);
 }
 
+/// By counter, in pages, since a thread may run only a little of its process's code.
+#[derive(Default)]
+struct KnownTable(Vec<Option<Box<[Option<Rc<Known>>; 256]>>>);
+
+impl KnownTable {
+    #[inline(always)]
+    fn entry(&mut self, block: CounterId) -> &mut Option<Rc<Known>> {
+        let page = block.0 as usize / 256;
+        if page >= self.0.len() {
+            self.0.resize(page + 1, None);
+        }
+        &mut self.0[page].get_or_insert_with(|| Box::new([const { None }; 256]))[block.0 as usize % 256]
+    }
+}
+
 struct Followed {
     who: Who,
     journal: JournalId,
-    known: HashMap<u32, Rc<Known>>,
+    known: KnownTable,
     step: Step,
     /// The latest steps, which may yet be taken back: a system call, or what may be the start of a mark.
     held: Vec<(Rc<Known>, Step)>,
@@ -87,71 +101,71 @@ impl<F: Format> Tracer<F> {
         Self { format, sink, chosen, threads: 0, followed: HashMap::default(), functions: HashSet::default() }
     }
 
+    /// Returns whether there was room.
     #[inline]
-    fn write(format: &mut F, sink: &mut Sink, who: &mut Who, known: &Known, step: &Step) -> bool {
-        let has_room = sink.has_room();
+    fn write(&mut self, who: &mut Who, known: &Known, step: &Step) -> bool {
+        let has_room = self.sink.has_room();
         if has_room {
-            format.instruction(&mut sink.text, who, known, step);
-            sink.instructions += u64::from(!step.is_unfinished);
+            self.format.instruction(&mut self.sink.text, who, known, step);
+            self.sink.instructions += u64::from(!step.is_unfinished);
         }
         has_room
     }
 
-    #[inline]
-    fn release(&mut self, own: &mut Followed) {
-        if !own.held.is_empty() {
-            for (known, step) in own.held.drain(..) {
-                Self::write(&mut self.format, &mut self.sink, &mut own.who, &known, &step);
-            }
+    /// Writes all but the last `kept`.
+    #[inline(always)]
+    fn release(&mut self, held: &mut Vec<(Rc<Known>, Step)>, who: &mut Who, kept: usize) {
+        if held.len() > kept {
+            held.drain(..held.len() - kept).for_each(|(known, step)| _ = self.write(who, &known, &step));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn know<'a>(
         &mut self,
-        (known, who): (&'a mut HashMap<u32, Rc<Known>>, &Who),
+        (known, who): (&'a mut KnownTable, &Who),
         block: CounterId,
         thread: &Stream,
         knowledge: &mut Knowledge,
     ) -> Result<&'a Rc<Known>> {
-        let vacancy = match known.entry(block.0) {
-            Entry::Occupied(known) => return Ok(known.into_mut()),
-            Entry::Vacant(vacancy) => vacancy,
-        };
+        match known.entry(block) {
+            Some(known) => Ok(known),
+            vacancy => Ok(vacancy.insert(self.get_to_know(who, block, thread, knowledge)?)),
+        }
+    }
+
+    #[cold]
+    fn get_to_know(
+        &mut self,
+        who: &Who,
+        block: CounterId,
+        thread: &Stream,
+        knowledge: &mut Knowledge,
+    ) -> Result<Rc<Known>> {
         let place = Place::find(thread, knowledge.blocks, block, 0)?;
         let name = function_name(place, knowledge);
         let function = self.functions.get(name.as_str()).cloned().unwrap_or_else(|| name.into());
         self.functions.insert(Rc::clone(&function));
         let text = self.format.prepare(who, place.address, place.code.bytes());
-        Ok(vacancy.insert(Rc::new(Known {
-            text,
-            function,
-            may_be_retracted: arch::may_start_mark(place.code.bytes()),
-        })))
+        Ok(Rc::new(Known { text, function, may_be_retracted: arch::may_start_mark(place.code.bytes()) }))
     }
 
     #[inline]
     fn follow(&mut self, own: &mut Followed, item: Item, thread: &Stream, knowledge: &mut Knowledge) -> Result<()> {
         match item {
             Item::Instruction { block, flags, iterations, is_whole } => {
-                let call = own.held.pop_if(|(_, step)| step.call.is_some()).and_then(|(_, step)| step.call);
+                if !own.held.is_empty() || own.step.call.is_some() {
+                    own.step.call = own.held.pop_if(|(_, step)| step.call.is_some()).and_then(|(_, step)| step.call);
+                }
                 (own.step.flags, own.step.iterations, own.step.is_unfinished) = (flags, iterations, !is_whole);
-                own.step.call = call;
                 let known = self.know((&mut own.known, &own.who), block, thread, knowledge)?;
                 if known.may_be_retracted {
                     own.held.push((Rc::clone(known), own.step.clone()));
-                    if own.held.len() > arch::LONGEST_MARK {
-                        let (known, step) = own.held.remove(0);
-                        Self::write(&mut self.format, &mut self.sink, &mut own.who, &known, &step);
-                    }
+                    self.release(&mut own.held, &mut own.who, arch::LONGEST_MARK);
                     return Ok(());
                 }
-                if !own.held.is_empty() {
-                    for (known, step) in own.held.drain(..) {
-                        Self::write(&mut self.format, &mut self.sink, &mut own.who, &known, &step);
-                    }
-                }
-                if Self::write(&mut self.format, &mut self.sink, &mut own.who, known, &own.step) && iterations > 0 {
+                self.release(&mut own.held, &mut own.who, 0);
+                if self.write(&mut own.who, known, &own.step) && iterations > 0 {
                     own.repeated = Some((Rc::clone(known), own.step.clone(), iterations));
                 }
             }
@@ -163,13 +177,13 @@ impl<F: Format> Tracer<F> {
                 }
             }
             Item::Call { block } => {
-                self.release(own);
+                self.release(&mut own.held, &mut own.who, 0);
                 let known = Rc::clone(self.know((&mut own.known, &own.who), block, thread, knowledge)?);
                 own.held.push((known, Step { call: Some(own.step.values.clone()), ..Step::default() }));
             }
             Item::Retracted(count) => own.held.truncate(own.held.len().saturating_sub(count.into())),
             Item::Signal { number, address, block } => {
-                self.release(own);
+                self.release(&mut own.held, &mut own.who, 0);
                 let fault = block.map(|block| self.know((&mut own.known, &own.who), block, thread, knowledge));
                 let fault = fault.transpose()?.map(Rc::as_ref);
                 if self.sink.has_room() {
@@ -177,7 +191,7 @@ impl<F: Format> Tracer<F> {
                 }
             }
             Item::State { flags } => {
-                self.release(own);
+                self.release(&mut own.held, &mut own.who, 0);
                 if self.sink.has_room() {
                     self.format.registers(&mut self.sink.text, &own.who, &own.step.values, flags);
                 }
@@ -203,9 +217,10 @@ impl<F: Format> Reader for Tracer<F> {
     fn read(&mut self, thread: &Stream, events: &[Event], knowledge: &mut Knowledge) -> Result<()> {
         let Some(mut own) = self.followed.remove(&thread.id) else { return Ok(()) };
         if std::mem::replace(&mut own.journal, thread.journal) != thread.journal {
-            own.known.clear();
+            own.known = KnownTable::default();
         }
-        for item in events.iter().filter_map(|&event| Item::parse(event)) {
+        for &event in events {
+            let Some(item) = Item::parse(event) else { continue };
             if !own.step.values.take_in(item) {
                 self.follow(&mut own, item, thread, knowledge)?;
                 own.step.values.clear();
@@ -229,7 +244,7 @@ impl<F: Format> Reader for Tracer<F> {
         // It may outlive the run.
         thread.has_enough_steps.set(true);
         if let Some(mut own) = self.followed.remove(&thread.id) {
-            self.release(&mut own);
+            self.release(&mut own.held, &mut own.who, 0);
             self.sink.flush();
         }
         Ok(())
