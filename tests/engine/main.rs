@@ -21,6 +21,7 @@ mod regions;
 mod repeatable;
 mod sandbox;
 mod sde;
+mod sde_streams;
 mod suites;
 mod trace;
 mod transitions;
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         mix::trials,
         isa::trials,
         sde::trials,
+        sde_streams::trials,
         command_line::trials,
         bad_input::trials,
         unfollowed::trials,

@@ -25,7 +25,7 @@ pub fn sde(knobs: &str, job: Job, status: i32) -> (Outcome, Scratch) {
     (job.under(&sde).directory(scratch.path()).run().with_status(status), scratch)
 }
 
-fn files(scratch: &Scratch) -> BTreeMap<String, String> {
+pub fn files(scratch: &Scratch) -> BTreeMap<String, String> {
     let entries = std::fs::read_dir(scratch.path()).unwrap().map(Result::unwrap);
     entries
         .map(|file| (file.file_name().into_string().unwrap(), std::fs::read_to_string(file.path()).unwrap()))
@@ -33,7 +33,7 @@ fn files(scratch: &Scratch) -> BTreeMap<String, String> {
 }
 
 /// The first histogram with this title.
-fn rows(text: &str, title: &str) -> BTreeMap<String, u64> {
+pub fn rows(text: &str, title: &str) -> BTreeMap<String, u64> {
     let lines = text.split_once(&format!("# {title}\n")).unwrap().1.lines().skip_while(|line| line.starts_with('#'));
     let rows = lines.take_while(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
         assert_eq!(line.len(), 72, "{line}");

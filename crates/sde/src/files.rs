@@ -24,12 +24,20 @@ impl Files {
         Ok(Self { output: literally(name.as_os_str().as_bytes())?, name, always_has_pid: knobs.is_on("i") })
     }
 
-    /// Writes one process's file. The id goes at the end of its name, since scripts look for `NAME.*`.
-    pub fn write(&self, pid: u64, is_child: bool, text: &str) -> Result<()> {
+    /// Naming a tool's file turns it on too.
+    pub fn if_wanted(knobs: &Knobs, is_on: bool, knob: &'static str) -> Result<Option<Self>> {
+        (is_on || knobs.is_given(knob)).then(|| Self::prepare(knobs, knob)).transpose()
+    }
+
+    /// One process's file. The id goes at the end of its name, since scripts look for `NAME.*`.
+    pub fn of(&self, pid: u64, is_child: bool) -> Result<Output> {
         let name = self.name.as_os_str().as_bytes();
         let has_pid = (is_child || self.always_has_pid) && !is_stream(name);
-        let own = has_pid.then(|| literally(&[name, format!(".{pid}").as_bytes()].concat())).transpose()?;
-        own.as_ref().unwrap_or(&self.output).write(|out| std::io::Write::write_all(out, text.as_bytes()))
+        literally(&[name, if has_pid { format!(".{pid}") } else { String::new() }.as_bytes()].concat())
+    }
+
+    pub fn write(&self, pid: u64, is_child: bool, text: &str) -> Result<()> {
+        self.of(pid, is_child)?.write(|out| std::io::Write::write_all(out, text.as_bytes()))
     }
 }
 

@@ -3,7 +3,9 @@
 //! `table` lists the knobs, `knobs` parses them, and each tool has a module that writes its file.
 
 mod arch;
+mod ast;
 mod chip_check;
+mod debugtrace;
 mod error;
 mod files;
 mod footprint;
@@ -18,7 +20,8 @@ use abacist_launch::{Outcome, Output, printable, show};
 use abacist_protocol::store::Watches;
 use abacist_report::mix::{Census, instructions};
 use abacist_report::{Filter, Profile};
-use abacist_supervisor::combined::{self, Measured, Request};
+use abacist_supervisor::combined::{self, Measured, Reader, Request};
+use abacist_supervisor::trace::PerProcess;
 use chip_check::ChipCheck;
 use error::{Error, Result};
 use files::Files;
@@ -45,9 +48,21 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
     request.engine.command = knobs.command.clone();
     request.engine.cpu = knobs.chip;
     request.engine.scope.rules = region::rules(&knobs)?;
+    let (mut traces, ast) = (debugtrace::prepare(&knobs)?, Files::if_wanted(&knobs, knobs.is_on("ast"), "oast")?);
+    request.finds_transitions = ast.is_some();
 
-    let measured = combined::measure(request)?;
-    measured.warnings.iter().for_each(|warning| show(&format!("abacist: note: {}\n", printable(warning))));
+    let measured = combined::measure(request, traces.as_mut().map(|traces| traces as &mut dyn Reader))?;
+    let cut_off = traces.map_or(Ok(Vec::new()), PerProcess::conclude)?;
+    if let Some(files) = ast {
+        for (&pid, process) in &measured.transitions {
+            files.write(pid, pid != measured.pid, &ast::text(process))?;
+        }
+    }
+    measured
+        .warnings
+        .iter()
+        .chain(&cut_off)
+        .for_each(|warning| show(&format!("abacist: note: {}\n", printable(warning))));
     footprint.iter().try_for_each(|footprint| footprint.write(&measured))?;
     counters.write(&measured)
 }
@@ -63,8 +78,7 @@ struct Counters<'a> {
 
 impl<'a> Counters<'a> {
     fn prepare(knobs: &'a Knobs) -> Result<Self> {
-        let files =
-            |is_on: bool, file| (is_on || knobs.is_given(file)).then(|| Files::prepare(knobs, file)).transpose();
+        let files = |is_on, file| Files::if_wanted(knobs, is_on, file);
         Ok(Self {
             knobs,
             mix: files(knobs.is_on("mix"), "omix")?.zip(Some(mix::Options::new(knobs)?)),

@@ -11,7 +11,8 @@ use crate::execute::{Executed, execute};
 use crate::footprint::Footprints;
 use crate::record::{self, Recorder};
 use crate::report::Report;
-use crate::streams::Reader;
+pub use crate::streams::Reader;
+use crate::transitions::{self, ProcessPenalties, Tally};
 use abacist_launch::{Ending, Failure};
 use abacist_protocol::store::Watches;
 use abacist_recording::Recording;
@@ -29,6 +30,7 @@ pub struct Request {
     /// The instructions that this processor lacks get their source lines.
     pub checked: Option<&'static Model>,
     pub footprint: Option<FootprintRequest>,
+    pub finds_transitions: bool,
 }
 
 pub struct Measured {
@@ -40,6 +42,8 @@ pub struct Measured {
     pub images: BTreeMap<(u64, String), Image>,
     /// By process id, if the request was for them.
     pub footprints: BTreeMap<u64, ProcessLines>,
+    /// Likewise.
+    pub transitions: BTreeMap<u64, ProcessPenalties>,
     /// The notes on the run, if some of it was not counted.
     pub warnings: Vec<String>,
 }
@@ -53,8 +57,9 @@ pub struct Image {
     pub bias: u64,
 }
 
-pub fn measure(mut request: Request) -> std::result::Result<Measured, Failure> {
-    request.engine.keeps_threads_apart = request.records;
+/// `tracer` gets the steps of all threads.
+pub fn measure(mut request: Request, tracer: Option<&mut dyn Reader>) -> std::result::Result<Measured, Failure> {
+    request.engine.keeps_threads_apart = request.records || request.finds_transitions;
     let mut attribution = Attribution::default();
     let (mut watches, mut readers) = (request.counting, Vec::<&mut dyn Reader>::new());
     let mut footprints = request.footprint.map(Footprints::new);
@@ -62,9 +67,20 @@ pub fn measure(mut request: Request) -> std::result::Result<Measured, Failure> {
         (watches, request.engine.windows) = (watches.with(Watches::FOOTPRINT), wanted.windows);
         readers.push(footprints);
     }
+    let mut tally = request.finds_transitions.then(Tally::default);
+    if let Some(tracer) = tracer {
+        watches = watches.with(Watches::STEPS);
+        readers.push(tracer);
+    }
+    if let Some(tally) = &mut tally {
+        watches = watches.with(Watches::TRANSITIONS);
+        readers.push(tally);
+    }
     let Executed { job, ending, run, blocks, .. } = execute(&request.engine, watches, &mut attribution, readers)?;
 
     let images = images(&run, &blocks, &mut attribution);
+    let transitions =
+        tally.map(|tally| transitions::by_process(&tally, &run, &blocks, &mut attribution)).unwrap_or_default();
     let report = Report { command: &request.engine.command, ending, run, functions: Vec::new(), per_thread: true };
     let description = record::describe("sde", &report);
     let warnings = if report.run.is_whole(ending) { Vec::new() } else { description.notes.clone() };
@@ -75,7 +91,7 @@ pub fn measure(mut request: Request) -> std::result::Result<Measured, Failure> {
     };
     let recording = request.records.then(record).transpose()?;
     let footprints = footprints.map(Footprints::by_process).unwrap_or_default();
-    Ok(Measured { pid: job.pid().as_raw_pid() as u64, ending, recording, images, footprints, warnings })
+    Ok(Measured { pid: job.pid().as_raw_pid() as u64, ending, recording, images, footprints, transitions, warnings })
 }
 
 fn images(run: &Run, blocks: &Blocks, attribution: &mut Attribution) -> BTreeMap<(u64, String), Image> {

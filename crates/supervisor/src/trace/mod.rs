@@ -2,10 +2,12 @@
 
 pub mod hex;
 mod lines;
+mod per_process;
 mod sink;
 mod tracer;
 mod values;
 
+pub use per_process::{PerProcess, Process};
 pub use sink::{Limit, Sink};
 pub use tracer::{Format, Known, Step, Tracer, Who};
 pub use values::{Access, Values, number};

@@ -1,8 +1,11 @@
 //! `abacist transitions`: where AVX and legacy SSE code collide.
 
+mod blocks;
 mod tally;
 mod text;
 
+pub(crate) use blocks::by_process;
+pub use blocks::{Landmark, PayingBlock, ProcessPenalties};
 pub use tally::{Collision, Penalty, Tally};
 
 use crate::attribute::Attribution;
@@ -126,7 +129,7 @@ fn sites(
     let places = collisions().flat_map(|(one, _)| [Some(one.payer), one.dirtier, one.saver]).flatten();
     let descriptions = places::describe(places, blocks, attribution, notes)?;
     let mut counts = BTreeMap::new();
-    for (Collision { penalty, payer, dirtier, saver }, times) in collisions() {
+    for (Collision { penalty, payer, dirtier, saver, .. }, times) in collisions() {
         let describe = |place| descriptions[&place].clone();
         let (dirtied_by, saved_by) = (dirtier.map(describe), saver.map(describe));
         *counts.entry(Pair { kind: penalty, paid_by: describe(payer), dirtied_by, saved_by }).or_default() += times;

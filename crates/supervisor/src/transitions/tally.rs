@@ -26,6 +26,7 @@ pub enum Penalty {
 /// A dirtier or saver is `None` if it is from before a flush of the code cache.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Collision {
+    pub pid: u64,
     pub penalty: Penalty,
     pub payer: Place,
     pub dirtier: Option<Place>,
@@ -97,11 +98,17 @@ impl Reader for Tally {
 fn collisions(Meeting { before, site, cause }: Meeting, thread: &Stream, blocks: &Blocks) -> Result<Vec<Collision>> {
     let find = |site: Site| Place::find(thread, blocks, site.block(), site.offset());
     let remembered = |site| (site != Site::FORGOTTEN).then(|| find(site)).transpose();
-    let (payer, dirtier) = (find(site)?, remembered(before.dirtier)?);
+    let (pid, payer, dirtier) = (thread.pid, find(site)?, remembered(before.dirtier)?);
     if cause == Cause::AvxRun {
-        return Ok(vec![Collision { penalty: Penalty::SseToAvx, payer, dirtier, saver: remembered(before.saver)? }]);
+        return Ok(vec![Collision {
+            pid,
+            penalty: Penalty::SseToAvx,
+            payer,
+            dirtier,
+            saver: remembered(before.saver)?,
+        }]);
     }
-    let collision = |penalty, payer| Collision { penalty, payer, dirtier, saver: None };
+    let collision = |penalty, payer| Collision { pid, penalty, payer, dirtier, saver: None };
     let table = thread.code.borrow();
     let run = arch::legacy_run(blocks.describe(&table.get(site.block())?.0).0, site.offset(), cause);
     let slowed = run.map(|offset| Ok(collision(Penalty::SseWhileDirty, find(Site::new(site.block(), offset))?)));
