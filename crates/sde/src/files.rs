@@ -29,15 +29,21 @@ impl Files {
         (is_on || knobs.is_given(knob)).then(|| Self::prepare(knobs, knob)).transpose()
     }
 
-    /// One process's file. The id goes at the end of its name, since scripts look for `NAME.*`.
-    pub fn of(&self, pid: u64, is_child: bool) -> Result<Output> {
+    /// A name that ends with the process's id, if it is to have one. Scripts look for `NAME.*`.
+    fn own_name(&self, pid: u64, is_child: bool) -> Option<Vec<u8>> {
         let name = self.name.as_os_str().as_bytes();
-        let has_pid = (is_child || self.always_has_pid) && !is_stream(name);
-        literally(&[name, if has_pid { format!(".{pid}") } else { String::new() }.as_bytes()].concat())
+        ((is_child || self.always_has_pid) && !is_stream(name)).then(|| [name, format!(".{pid}").as_bytes()].concat())
     }
 
+    /// For a file that is written while its process runs.
+    pub fn of(&self, pid: u64, is_child: bool) -> Result<Output> {
+        literally(self.own_name(pid, is_child).as_deref().unwrap_or(self.name.as_os_str().as_bytes()))
+    }
+
+    /// Writes one process's file.
     pub fn write(&self, pid: u64, is_child: bool, text: &str) -> Result<()> {
-        self.of(pid, is_child)?.write(|out| std::io::Write::write_all(out, text.as_bytes()))
+        let own = self.own_name(pid, is_child).as_deref().map(literally).transpose()?;
+        own.as_ref().unwrap_or(&self.output).write(|out| std::io::Write::write_all(out, text.as_bytes()))
     }
 }
 
