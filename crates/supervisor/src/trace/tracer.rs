@@ -62,7 +62,9 @@ pub trait Format {
 
 /// By counter, in pages, since a thread may run only a little of its process's code.
 #[derive(Default)]
-struct KnownTable(Vec<Option<Box<[Option<Rc<Known>>; 256]>>>);
+struct KnownTable(Vec<Option<Box<KnownPage>>>);
+
+type KnownPage = [Option<Rc<Known>>; 256];
 
 impl KnownTable {
     #[inline(always)]
