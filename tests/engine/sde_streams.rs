@@ -53,7 +53,7 @@ fn each_process_has_its_trace() {
 }
 
 fn the_trace_agrees_with_the_mix() {
-    let files = files(&sde("-mix -debugtrace -ast", Program::at("stepped/hello.c").job(), 0).1);
+    let files = files(&sde("-mix -footprint -debugtrace -ast", Program::at("stepped/hello.c").job(), 0).1);
     let total = rows(&files["sde-mix-out.txt"], "$global-dynamic-counts")["*total"];
     assert_eq!(files[TRACE].lines().filter(|line| line.starts_with("INS 0x")).count() as u64, total);
     assert!(files["sde-avx-sse-transition-out.txt"].contains(&format!("# Dynamic_insts:{:26}{total}\n", "")));

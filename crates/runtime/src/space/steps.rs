@@ -37,7 +37,7 @@ impl Space {
         let entry = self.translate(Route { arrival: Arrival::Plain, exit: None, is_step: true, ..route })?;
         let exits = (first_exit..).zip(&self.translator.region().exits);
         let mut exits = exits
-            .filter(|(_, exit)| !matches!(exit.kind, ExitKind::Check | ExitKind::Named))
+            .filter(|(_, exit)| !matches!(exit.kind, ExitKind::Check | ExitKind::Named | ExitKind::WindowEnd))
             .map(|(number, exit)| Exit { number, kind: exit.kind, target: exit.target });
         let step = Arc::new(Step {
             address: route.address,
