@@ -173,6 +173,7 @@ impl Translator {
             self.code.exit(JMP, kind, request.address + onward.into());
         }
         self.code.side_exit_stubs();
+        self.watcher.end_region(&mut self.code);
         self.decoded = decoded;
 
         for (site, target) in self.forward.drain(..) {

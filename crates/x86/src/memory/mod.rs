@@ -7,9 +7,8 @@
 //! lea   address, [operand]
 //! the instruction
 //! rcx = the slot of `address` in the filter, which `own` leads to
-//! rcx = 0 if the last byte lies in that slot's line
-//! jrcxz on
-//! call  the engine's routine, on the stack below `own`
+//! unless the last byte lies in that slot's line:
+//!     call the engine's routine, on the stack below `own`
 //! ```
 
 mod effective;
@@ -22,13 +21,12 @@ use crate::operands::{Original, gpr};
 use crate::scan::{Decoded, Flow};
 use crate::segment;
 use crate::slots::{self, Gpr, GprSet};
-use crate::state_map::Stage;
 use abacist_protocol::memory::{LINE_BYTES, Site, UNFILTERED_FETCH_BYTES, What};
 use abacist_protocol::store::{CounterId, Watches};
 use abacist_protocol::{CacheAddress, GuestAddress};
 use alloc::vec::Vec;
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic};
-use templates::Borrowed;
+use templates::{Borrowed, Trial};
 
 /// The templates are long, and a region's code is bounded.
 pub(crate) const LONGEST_REGION: usize = 96;
@@ -214,15 +212,19 @@ impl Watcher {
         if needs.is_intricate(&decoded.instruction) {
             self.borrowed.conclude(code, site);
         } else if let [Some(access), pushed] = needs.accesses {
-            self.borrowed.check(code, site, &access, |_| {});
+            self.borrowed.check(code, site, &access, None);
             if let Some(pushed) = pushed {
                 self.borrowed.locate_on_stack(code, 0);
-                self.borrowed.check(code, site, &pushed, |_| {});
+                self.borrowed.check(code, site, &pushed, None);
             }
         }
         if index + 1 == self.needs.len() {
             self.borrowed.give_back(code);
         }
+    }
+
+    pub(crate) fn end_region(&mut self, code: &mut Assembler) {
+        self.borrowed.emit_misses(code);
     }
 
     /// Nothing can follow a branch, so its accesses are tried out first, where the filter does not know them.
@@ -247,14 +249,12 @@ impl Watcher {
         }
         self.fetch(code, site, &instruction);
         if let Some(target) = &target {
-            self.borrowed.check(code, site, target, |_| {});
+            self.borrowed.check(code, site, target, None);
         }
         if let Some(stack) = &stack {
             self.borrowed.locate_on_stack(code, if stack.writes { -8 } else { 0 });
-            self.borrowed.check(code, site, stack, |code| {
-                code.mark(source, Stage::Before);
-                code.bytes(if stack.writes { TRY_PUSH } else { TRY_POP });
-            });
+            let instruction = if stack.writes { TRY_PUSH } else { TRY_POP };
+            self.borrowed.check(code, site, stack, Some(Trial { source, instruction }));
         }
         if watches_branches && matches!(flow, Flow::Conditional | Flow::ShortConditional) {
             self.borrowed.note_branch(code, site, original, flow == Flow::Conditional);

@@ -6,10 +6,12 @@ use crate::addresses::Access;
 use crate::assembler::{Assembler, CALL, JMP};
 use crate::operands::{Original, gpr};
 use crate::region::{Exit, ExitKind};
-use crate::slots::{self, Gpr};
+use crate::slots::{self, Gpr, GprSet};
+use crate::state_map::Stage;
 use abacist_protocol::memory::{LINE_BITS, Site, What};
 use abacist_protocol::store::Watches;
 use abacist_protocol::{CacheAddress, GuestAddress};
+use alloc::vec::Vec;
 use iced_x86::ConditionCode;
 
 const PUSH_RCX: u8 = 0x51;
@@ -25,6 +27,31 @@ pub struct Pair {
 pub struct Borrowed {
     pair: Option<Pair>,
     has_rcx: bool,
+    misses: Vec<Miss>,
+}
+
+/// An instruction that faults if the branch at `source` would, and changes nothing.
+#[derive(Clone, Copy)]
+pub struct Trial {
+    pub source: u16,
+    pub instruction: &'static [u8],
+}
+
+#[derive(Clone, Copy)]
+enum Subject {
+    Access(Option<Trial>),
+    Line(u64),
+}
+
+/// What to do where a check of the filter fails, and how things stand there.
+struct Miss {
+    site: u16,
+    back: u16,
+    pair: Option<Pair>,
+    state: (GprSet, u8, bool),
+    routine: CacheAddress,
+    label: u32,
+    subject: Subject,
 }
 
 impl Borrowed {
@@ -107,17 +134,14 @@ impl Borrowed {
         self.call(code, code.host.memory.note, label, push_value);
     }
 
-    /// Tells of the access at `address`, after `prepare`, unless the filter knows its line.
-    pub fn check(&mut self, code: &mut Assembler, site: Site, access: &Access, prepare: impl Fn(&mut Assembler)) {
+    /// Tells of the access at `address` unless the filter knows its line.
+    pub fn check(&mut self, code: &mut Assembler, site: Site, access: &Access, trial: Option<Trial>) {
         let (Pair { own, address }, routines, watches) = (self.pair(), code.host.memory, code.host.watches);
         self.take_rcx(code);
         for (table, what) in checks(access, watches) {
-            let mut tell = |code: &mut Assembler, routine| {
-                prepare(code);
-                self.call(code, routine, site.label(what), |code| code.push(address));
-            };
+            let (label, subject) = (site.label(what), Subject::Access(trial));
             if watches.has(Watches::UNFILTERED) {
-                tell(code, routines.note);
+                self.tell(code, routines.note, label, subject);
                 continue;
             }
             if routines.has_wide_filter {
@@ -130,29 +154,63 @@ impl Borrowed {
             code.operate(LOAD, Gpr::RCX, Operand::at(own, (routines.filter + table) as i32).plus(Gpr::RCX, 8));
             // Four times the last byte's place in the slot's line fits cl, and any other place does not.
             code.operate(LEA, Gpr::RCX, Operand::at(Gpr::RCX, 4 * (i32::from(access.bytes) - 1)).plus(address, 4));
-            code.bytes(&[0xb1, 0]);
-            code.skip_if_rcx_is_zero(|code| tell(code, routines.access));
+            code.bytes(&[0xb1, code.match_value() as u8]);
+            self.tell_unless_matched(code, routines.access, label, subject);
         }
     }
 
     pub fn check_code(&mut self, code: &mut Assembler, site: Site, line: u64) {
         let (routines, watches, label) = (code.host.memory, code.host.watches, site.label(What::FETCH));
-        let push_line = |code: &mut Assembler| match i32::try_from(line) {
-            Ok(_) => code.push_constant(line),
-            Err(_) => {
-                code.set(Gpr::RCX, line);
-                code.bytes(&[PUSH_RCX]);
-            }
-        };
         if watches.has(Watches::UNFILTERED) {
-            return self.note(code, label, push_line);
+            return self.tell(code, routines.note, label, Subject::Line(line));
         }
         let slots =
             if watches.has(Watches::FOOTPRINT) { filter::FOOTPRINT_CODE_SLOTS } else { filter::CACHE_CODE_SLOTS };
         self.take_rcx(code);
         code.load(Gpr::RCX, routines.filter + filter::CODE + 8 * ((line >> LINE_BITS) as u32 % slots));
-        code.compare_rcx(filter::code_tag(line), 0);
-        code.skip_if_rcx_is_zero(|code| self.call(code, routines.fetch, label, push_line));
+        code.compare_rcx(filter::code_tag(line), code.match_value().into());
+        self.tell_unless_matched(code, routines.fetch, label, Subject::Line(line));
+    }
+
+    fn tell(&mut self, code: &mut Assembler, routine: CacheAddress, label: u32, subject: Subject) {
+        match subject {
+            Subject::Access(trial) => {
+                if let Some(Trial { source, instruction }) = trial {
+                    code.mark(source, Stage::Before);
+                    code.bytes(instruction);
+                }
+                let address = self.pair().address;
+                self.call(code, routine, label, |code| code.push(address));
+            }
+            Subject::Line(line) => self.call(code, routine, label, |code| match i32::try_from(line) {
+                Ok(_) => code.push_constant(line),
+                Err(_) => {
+                    code.set(Gpr::RCX, line);
+                    code.bytes(&[PUSH_RCX]);
+                }
+            }),
+        }
+    }
+
+    /// The telling lies at the end of the region, so that a known line costs no taken branch.
+    fn tell_unless_matched(&mut self, code: &mut Assembler, routine: CacheAddress, label: u32, subject: Subject) {
+        let mut site = 0;
+        code.unless_matched(&mut None, |code| site = code.branch_later(JMP));
+        let state = (code.spilled, code.block, code.counted);
+        self.misses.push(Miss { site, back: code.position(), pair: self.pair, state, routine, label, subject });
+    }
+
+    /// At the end of a region, with nothing borrowed.
+    pub fn emit_misses(&mut self, code: &mut Assembler) {
+        let mut misses = core::mem::take(&mut self.misses);
+        for Miss { site, back, pair, state, routine, label, subject } in misses.drain(..) {
+            code.bind(site, code.position());
+            (code.spilled, code.block, code.counted) = state;
+            Self { pair, has_rcx: true, misses: Vec::new() }.tell(code, routine, label, subject);
+            let way_back = code.branch_later(JMP);
+            code.bind(way_back, back);
+        }
+        self.misses = misses;
     }
 
     /// At the start of the block at `address`: leaves for the engine if the window is over.
