@@ -17,10 +17,11 @@ static long mapped_pages(void) {
 int main(int argc, char **argv UNUSED) {
     if (argc > 1) return 7;
     uint8_t *stack = map(16 * PAGE, PROT_RW) + 16 * PAGE;
-    long after_first = 0;
+    long settled = 0;
     for (int child = 0; child < CHILDREN; child++) {
         CHECK_EQUAL(await(clone(execute, stack, CLONE_VM | SIGCHLD, NULL)), 7);
-        if (child == 0) after_first = mapped_pages();
+        // The engine takes memory for new code, and the first reading runs some after it has read.
+        if (child < 2) settled = mapped_pages();
     }
-    CHECK_EQUAL(mapped_pages(), after_first);
+    CHECK_EQUAL(mapped_pages(), settled);
 }
