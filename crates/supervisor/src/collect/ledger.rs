@@ -69,14 +69,15 @@ struct ThreadAccount {
 pub struct Ledger {
     sum: Sum,
     images: BTreeMap<u64, Process>,
-    histories: BTreeMap<u64, History>,
-    /// By process id.
-    latest_images: HashMap<u64, u64>,
+    /// The images that began by fork, each with its parent's process id.
+    forks: Vec<(u64, u64)>,
+    requests: Vec<(ClientRequest, String)>,
     commands: HashSet<Rc<[u8]>>,
-    threads: BTreeMap<ThreadKey, ThreadAccount>,
+    /// Boxed, since a map that is filled in order stays half empty.
+    threads: BTreeMap<ThreadKey, Box<ThreadAccount>>,
     threads_cut_short: u64,
-    /// Each with the image that it replaced.
-    unfollowed: BTreeMap<u64, (Unfollowed, Option<u64>)>,
+    /// Each with its process id.
+    unfollowed: BTreeMap<u64, (Unfollowed, u64)>,
     refusals: Vec<Refused>,
     fatalities: Vec<(u64, String)>,
     notes: BTreeSet<String>,
@@ -98,16 +99,7 @@ impl Ledger {
             command
         };
         let forked = image.forked_from != 0;
-        let earlier = self.latest_images.insert(image.pid, image.id).and_then(|id| self.histories.get_mut(&id));
-        let parent_pid = match earlier {
-            _ if forked => Some(self.images[&image.forked_from].pid),
-            Some(replaced) => {
-                replaced.was_replaced = true;
-                replaced.parent_pid
-            }
-            None => None,
-        };
-        self.histories.insert(image.id, History { parent_pid, forked, ..History::default() });
+        self.forks.extend(forked.then(|| (image.id, self.images[&image.forked_from].pid)));
         let process = Process { pid: image.pid, command, forked, instructions: 0, still_running: false };
         match self.images.insert(image.id, process) {
             None => Ok(()),
@@ -121,7 +113,9 @@ impl Ledger {
         }
         let key = ThreadKey { image: slab.image, thread: slab.account };
         let stretch = Stretch { thread: slab.thread, part: slab.part };
-        self.threads.entry(key).or_insert(ThreadAccount { tid: slab.tid, stretch, sum: Sum::default() });
+        self.threads
+            .entry(key)
+            .or_insert_with(|| Box::new(ThreadAccount { tid: slab.tid, stretch, sum: Sum::default() }));
         Ok(key)
     }
 
@@ -145,12 +139,12 @@ impl Ledger {
 
     pub fn add_unfollowed(&mut self, record: record::Unfollowed, path: &[u8]) {
         let program = Unfollowed { path: path_from(path), reason: record.reason };
-        self.unfollowed.insert(record.journal.0, (program, self.latest_images.get(&record.pid).copied()));
+        self.unfollowed.insert(record.journal.0, (program, record.pid));
     }
 
     pub fn add_request(&mut self, request: ClientRequest, text: &[u8]) -> Result<()> {
-        let history = self.histories.get_mut(&request.image).ok_or(Error::Damaged("a request has no process"))?;
-        history.requests.push((request, String::from_utf8_lossy(text).into()));
+        self.images.get(&request.image).ok_or(Error::Damaged("a request has no process"))?;
+        self.requests.push((request, String::from_utf8_lossy(text).into()));
         Ok(())
     }
 
@@ -171,16 +165,40 @@ impl Ledger {
         self.notes.insert(String::from_utf8_lossy(text).trim_end().into());
     }
 
+    /// Worked out at the end, so that a finished process keeps little until then.
+    fn take_histories(&mut self) -> Vec<History> {
+        let parents: HashMap<u64, u64> = self.forks.drain(..).collect();
+        let mut histories = BTreeMap::<u64, History>::new();
+        // By process id, and then in order.
+        let mut images = BTreeSet::new();
+        let replaced =
+            |images: &BTreeSet<(u64, u64)>, pid, id| images.range((pid, 0)..(pid, id)).next_back().map(|key| key.1);
+        for (&id, &Process { pid, forked, .. }) in &self.images {
+            let mut parent_pid = parents.get(&id).copied();
+            if let Some(earlier) = replaced(&images, pid, id).filter(|_| !forked).and_then(|id| histories.get_mut(&id))
+            {
+                (earlier.was_replaced, parent_pid) = (true, earlier.parent_pid);
+            }
+            histories.insert(id, History { parent_pid, forked, ..History::default() });
+            images.insert((pid, id));
+        }
+        for id in self.unfollowed.iter().filter_map(|(&id, &(_, pid))| replaced(&images, pid, id)) {
+            histories.entry(id).and_modify(|history| history.was_replaced = true);
+        }
+        for (key, account) in &self.threads {
+            histories.entry(key.image).and_modify(|history| history.stretches.push(account.stretch));
+        }
+        for request in self.requests.drain(..) {
+            histories.entry(request.0.image).and_modify(|history| history.requests.push(request));
+        }
+        histories.into_values().collect()
+    }
+
     pub fn close(mut self) -> Result<Run> {
+        let histories = self.take_histories();
         let totals = self.sum.totals()?;
         let mut threads = Vec::with_capacity(self.threads.len());
         let mut processes = Vec::with_capacity(self.images.len());
-        for (key, account) in &self.threads {
-            self.histories.entry(key.image).and_modify(|history| history.stretches.push(account.stretch));
-        }
-        for replaced in self.unfollowed.values().filter_map(|(_, replaced)| *replaced) {
-            self.histories.entry(replaced).and_modify(|history| history.was_replaced = true);
-        }
         let mut accounts = self.threads.into_iter().peekable();
         for (image, mut process) in self.images {
             while let Some((key, account)) = accounts.next_if(|(key, _)| key.image == image) {
@@ -194,7 +212,7 @@ impl Ledger {
             totals: (!processes.is_empty()).then_some(totals),
             processes,
             threads,
-            histories: self.histories.into_values().collect(),
+            histories,
             threads_cut_short: self.threads_cut_short,
             unfollowed: self.unfollowed.into_values().map(|(program, _)| program).collect(),
             refusals: self.refusals,
