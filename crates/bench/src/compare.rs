@@ -36,7 +36,7 @@ impl FromStr for Tool {
 pub struct Cost {
     /// Of the fastest run.
     pub time: Duration,
-    pub peak_bytes: u64,
+    pub peak_bytes: Option<u64>,
 }
 
 pub struct Comparison {
@@ -45,10 +45,12 @@ pub struct Comparison {
     pub tools: Vec<Result<Cost>>,
 }
 
-pub fn compare(runner: &Runner, workload: &[&str], tools: &[Tool], runs: u32) -> Result<Comparison> {
+pub fn compare(runner: &Runner, workload: &[&str], tools: &[Tool], runs: u32, weighs: bool) -> Result<Comparison> {
     let commands: Vec<Vec<&str>> =
         tools.iter().map(|tool| tool.prefix.iter().map(String::as_str).chain(workload.to_vec()).collect()).collect();
-    let untimed = |command: &[&str]| Ok(Cost { time: Duration::MAX, peak_bytes: runner.peak_bytes(command)? });
+    let untimed = |command: &[&str]| {
+        Ok(Cost { time: Duration::MAX, peak_bytes: weighs.then(|| runner.peak_bytes(command)).transpose()? })
+    };
 
     let mut native = untimed(workload).context("the native run failed")?;
     let mut costs: Vec<Result<Cost>> = commands.iter().map(|command| untimed(command)).collect();
@@ -74,7 +76,7 @@ mod tests {
     fn under(tool: &str, timeout: Duration) -> Result<Cost> {
         let directory = tempfile::tempdir().unwrap();
         let runner = Runner { directory: directory.path(), timeout };
-        compare(&runner, &["echo", "hello"], &[tool.parse().unwrap()], 3).unwrap().tools.remove(0)
+        compare(&runner, &["echo", "hello"], &[tool.parse().unwrap()], 3, true).unwrap().tools.remove(0)
     }
 
     fn failure(tool: &str) -> String {
@@ -105,6 +107,6 @@ mod tests {
     fn the_memory_of_a_child_counts() {
         // dd holds its full buffer until the reader has taken it.
         let tool = r#"big=sh -c 'dd if=/dev/zero bs=32M count=1 | (head -c1; sleep 0.5) >/dev/null; "$@"' sh"#;
-        assert!(under(tool, Duration::from_secs(60)).unwrap().peak_bytes >= 32 << 20);
+        assert!(under(tool, Duration::from_secs(60)).unwrap().peak_bytes >= Some(32 << 20));
     }
 }

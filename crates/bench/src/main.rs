@@ -44,6 +44,10 @@ struct Options {
     #[arg(long)]
     one_core: bool,
 
+    /// Leave out the extra run that measures memory
+    #[arg(long)]
+    times_only: bool,
+
     /// Prepare the workloads in this directory and leave them there, so that they are built once
     #[arg(long, value_name = "DIRECTORY")]
     keep: Option<PathBuf>,
@@ -95,7 +99,8 @@ fn time(options: &Options, workloads: &[&Workload], runner: &Runner) -> Result<E
     println!("{}", table.heading());
     for group in workloads.chunk_by(|one, next| one.group == next.group) {
         for workload in group {
-            let comparison = compare(runner, &workload.arguments().collect::<Vec<_>>(), &tools, options.runs)?;
+            let comparison =
+                compare(runner, &workload.arguments().collect::<Vec<_>>(), &tools, options.runs, !options.times_only)?;
             println!("{}", table.row(workload.name, workload.group, &comparison));
             for (tool, cost) in std::iter::zip(&tools, &comparison.tools) {
                 if let Err(error) = cost {

@@ -38,11 +38,15 @@ impl Table {
         let cells = tools.iter().flat_map(|cost| match cost {
             Ok(cost) => [
                 if group == Group::StartUp { milliseconds(cost.time) } else { format!("{:.2}x", ratio(cost)) },
-                format!("{:+.0} MB", megabytes(cost) - megabytes(native)),
+                megabytes(cost)
+                    .zip(megabytes(native))
+                    .map(|(own, native)| format!("{:+.0} MB", own - native))
+                    .unwrap_or_default(),
             ],
             Err(_) => [FAILED.into(), String::new()],
         });
-        self.line(name, [milliseconds(native.time), format!("{:.0} MB", megabytes(native))].into_iter().chain(cells))
+        let memory = megabytes(native).map(|native| format!("{native:.0} MB")).unwrap_or_default();
+        self.line(name, [milliseconds(native.time), memory].into_iter().chain(cells))
     }
 
     /// The geometric means of the rows since the last group, if this one has any use for them.
@@ -66,8 +70,8 @@ fn milliseconds(time: Duration) -> String {
     format!("{:.1} ms", time.as_secs_f64() * 1e3)
 }
 
-fn megabytes(cost: &Cost) -> f64 {
-    cost.peak_bytes as f64 / 1e6
+fn megabytes(cost: &Cost) -> Option<f64> {
+    cost.peak_bytes.map(|bytes| bytes as f64 / 1e6)
 }
 
 #[cfg(test)]
@@ -76,7 +80,7 @@ mod tests {
     use anyhow::anyhow;
 
     fn cost(milliseconds: u64, megabytes: u64) -> Cost {
-        Cost { time: Duration::from_millis(milliseconds), peak_bytes: megabytes * 1_000_000 }
+        Cost { time: Duration::from_millis(milliseconds), peak_bytes: Some(megabytes * 1_000_000) }
     }
 
     fn cells(line: &str) -> Vec<&str> {
